@@ -1,0 +1,97 @@
+"""What a backend says about itself. It is plain data, so it can come from any language."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from conformance.errors import UsageError
+from conformance.meaning import features
+from conformance.meaning.convention import REFERENCE, Accumulator, Algorithm, Convention
+from conformance.meaning.dtypes import DTypeName
+from conformance.meaning.geometry import Border
+from conformance.meaning.problem import Memory, Op, Problem
+from conformance.validation import explain_rejection
+
+Feature = Literal["bias", "stride", "pads", "dilation", "groups", "border", "output_padding"]
+
+DECLARABLE = (
+    "flip", "same", "border", "channel_order", "interleaved", "overflow", "rounding", "precision",
+)  # fmt: skip
+"""The fields of a convention that mean something for every problem."""
+
+
+class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A list that is left out allows everything, except that `ops` and `ranks` are opt-in."""
+
+    ops: tuple[Op, ...] = ("conv",)
+    ranks: tuple[Literal[1, 2, 3], ...] = (2,)
+    dtypes: tuple[DTypeName, ...] | None = None
+    borders: tuple[Border, ...] | None = None
+    memory: tuple[Memory, ...] | None = None
+    features: tuple[Feature, ...] | None = None
+    conventions: Convention = REFERENCE
+    algorithm: Algorithm | dict[Algorithm, dict[str, Any]] = "direct"
+    """One for every problem, or for each transform the condition under which it is used."""
+    accumulator: Accumulator | None = None
+    deterministic: bool = True
+    border_names: dict[Border, str] = {}
+    """What the library calls each border that it has."""
+
+    def declines(self, problem: Problem) -> str | None:
+        """Return why the backend cannot take this problem, or None if it can."""
+        if problem.op not in self.ops:
+            return f"does not declare the op {problem.op}"
+        if problem.rank not in self.ranks:
+            return f"does not declare {problem.rank}-D problems"
+        if self.dtypes is not None and problem.dtype not in self.dtypes:
+            return f"has no {problem.dtype}"
+        if self.memory is not None and problem.memory not in self.memory:
+            return f"takes no {problem.memory} memory"
+        if self.features is None and self.borders is None:
+            return None
+        is_padded = any(map(any, problem.pads))
+        if is_padded and self.borders is not None and problem.border not in self.borders:
+            return f"has no {problem.border} border"
+        needs = {
+            "bias": problem.bias,
+            "stride": max(problem.strides) > 1,
+            "pads": is_padded,
+            "dilation": max(problem.dilations) > 1,
+            "groups": problem.groups > 1,
+            "border": is_padded and problem.border not in ("zeros", self.conventions.border),
+            "output_padding": any(problem.output_padding),
+        }
+        taken = needs if self.features is None else self.features
+        lacking = next((name for name in needs if needs[name] and name not in taken), None)
+        return lacking and f"takes no `{lacking}` parameter"
+
+    def arithmetic(self, problem: Problem, reported: Algorithm | None) -> Convention:
+        """Return how the backend sums this problem, which widens its limit but is no difference."""
+        algorithm = reported or self.algorithm
+        if isinstance(algorithm, dict):
+            facts = features.features_of(problem)
+            used = (name for name, when in algorithm.items() if features.holds(when, facts))
+            algorithm = next(used, "direct")
+        if algorithm == "direct" and self.accumulator is None:
+            return REFERENCE
+        return replace(REFERENCE, algorithm=algorithm, accumulator=self.accumulator)
+
+
+def parse_declaration(data: dict[str, Any]) -> Declaration:
+    try:
+        declaration = msgspec.convert(data, Declaration)
+    except msgspec.ValidationError as error:
+        path, problem = explain_rejection(error, Declaration)
+        place = ".".join(map(str, path))
+        raise UsageError(f"in its declaration, {place}: {problem}") from None
+    for name in declaration.conventions.changes():
+        if name not in DECLARABLE:
+            raise UsageError(
+                f"the convention '{name}' cannot be declared; {', '.join(DECLARABLE)} can"
+            )
+    if isinstance(declaration.algorithm, dict):
+        for condition in declaration.algorithm.values():
+            features.check(condition)
+    return declaration

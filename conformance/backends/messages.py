@@ -1,0 +1,162 @@
+"""The host's side of the protocol in docs/protocol.md."""
+
+import itertools
+import math
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from conformance.meaning.convention import Algorithm
+from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.problem import Operands, Problem
+
+MAX_HEADER_BYTES = 1 << 22
+MAX_PAYLOAD_BYTES = 1 << 32
+
+Count = Annotated[int, Meta(ge=0, le=MAX_PAYLOAD_BYTES)]
+Failure = Literal["unsupported", "error", "crash", "timeout", "unavailable"]
+
+_WRONG_DTYPES = ("bool", "uint64", "complex64", "complex128", "longdouble")
+_REPLY_DTYPES = {name: dtype.numpy for name, dtype in DTYPES.items()}
+_REPLY_DTYPES |= {dtype.name: dtype for dtype in map(np.dtype, _WRONG_DTYPES)}
+_DTYPE_NAMES = {dtype: name for name, dtype in _REPLY_DTYPES.items()}
+_request_ids = itertools.count()
+
+
+class ProtocolError(Exception):
+    """The worker sent something that is not a message, so its stream can no longer be trusted."""
+
+
+class Request(Struct, frozen=True, gc=False):
+    """A call, encoded once for every backend."""
+
+    id: int
+    problem: Problem
+    encoded: bytes
+
+
+class Greeting(Struct):
+    protocol: int
+    library: str = ""
+    version: str = ""
+    declaration: dict[str, Any] = {}
+    facts: dict[str, str] = {}
+    unavailable: str | None = None
+    misused: str | None = None
+
+
+class Reply(Struct, gc=False):
+    id: int
+    status: Literal["ok", "described", "unsupported", "error"]
+    reason: str = ""
+    dtype: str = ""
+    shape: Annotated[tuple[Count, ...], Meta(max_length=32)] = ()
+    bytes: Count = 0
+    call: str = ""
+    emulated: tuple[str, ...] = ()
+    modified: tuple[str, ...] = ()
+    algorithm: Algorithm | None = None
+    preamble: str = ""
+    script: str = ""
+
+
+class Outcome(Struct, frozen=True, gc=False):
+    """What came of a call. A backend's failure is a value like any other."""
+
+    reply: Reply
+    output: Array | None = None
+    failure: Failure | None = None
+
+    @classmethod
+    def failed(cls, failure: Failure, reason: str) -> "Outcome":
+        return cls(Reply(-1, "error", reason), failure=failure)
+
+
+def encode_request(problem: Problem, operands: Operands, **flags: bool) -> Request:
+    """Encode a call. The flags are the protocol's `reuse` and `describe`."""
+    tensors = operands.named()
+    payload = [tensor.tobytes() for tensor in tensors.values()]
+    header = {
+        "id": (identifier := next(_request_ids)),
+        "op": problem.op,
+        "dtype": problem.dtype,
+        "stride": problem.strides,
+        "dilation": problem.dilations,
+        "pads": problem.pads,
+        "padding": problem.padding,
+        "output_padding": problem.output_padding,
+        "border": problem.border,
+        "groups": problem.groups,
+        "memory": problem.memory,
+        "tensors": [
+            {"name": name, "dtype": _DTYPE_NAMES[tensor.dtype], "shape": tensor.shape}
+            for name, tensor in tensors.items()
+        ],
+        "bytes": sum(map(len, payload)),
+        **flags,
+    }
+    return Request(identifier, problem, b"".join([msgspec.json.encode(header), b"\n", *payload]))
+
+
+_greetings, _replies = msgspec.json.Decoder(Greeting), msgspec.json.Decoder(Reply)
+
+
+class ReplyReader:
+    """Cuts messages out of the bytes that a worker has sent so far."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._header: Reply | None = None
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+
+    def greeting(self) -> Greeting | None:
+        return self._decode_line(_greetings)  # type: ignore[no-any-return]
+
+    def outcome(self, expected_id: int) -> Outcome | None:
+        if self._header is None:
+            self._header = self._decode_line(_replies)
+            if self._header is None:
+                return None
+            _check(self._header, expected_id)
+        reply = self._header
+        if len(self._buffer) < reply.bytes:
+            return None
+        payload, self._header = self._buffer[: reply.bytes], None
+        del self._buffer[: reply.bytes]
+        if reply.status == "described":
+            return Outcome(reply)
+        if reply.status != "ok":
+            return Outcome(reply, failure=reply.status)
+        try:
+            return Outcome(reply, np.ndarray(reply.shape, _REPLY_DTYPES[reply.dtype], payload))
+        except ValueError as error:
+            raise ProtocolError(f"its shape is impossible: {error}") from None
+
+    def _decode_line(self, decoder: msgspec.json.Decoder[Any]) -> Any:
+        end = self._buffer.find(b"\n", 0, MAX_HEADER_BYTES)
+        if end < 0:
+            if len(self._buffer) >= MAX_HEADER_BYTES:
+                raise ProtocolError(f"it sent no line end in {MAX_HEADER_BYTES} bytes")
+            return None
+        line = self._buffer[:end]
+        del self._buffer[: end + 1]
+        try:
+            return decoder.decode(line)
+        except (ValueError, RecursionError) as error:
+            raise ProtocolError(f"{error}, in {bytes(line[:80])!r}") from None
+
+
+def _check(reply: Reply, expected_id: int) -> None:
+    if reply.id != expected_id:
+        raise ProtocolError(f"it answered request {expected_id} with the id {reply.id}")
+    if reply.status != "ok":
+        return
+    if reply.dtype not in _REPLY_DTYPES:
+        raise ProtocolError(f"it named the unknown dtype {reply.dtype!r}")
+    needed = math.prod(reply.shape) * _REPLY_DTYPES[reply.dtype].itemsize
+    if reply.bytes != needed:
+        raise ProtocolError(f"it announced {reply.bytes} bytes where its shape needs {needed}")

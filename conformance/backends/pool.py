@@ -1,0 +1,73 @@
+"""Keeps several workers busy side by side, from one thread."""
+
+import select
+import time
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Self
+
+from conformance.backends.messages import Outcome, Request
+from conformance.backends.process import Process
+from conformance.backends.spec import Spec
+from conformance.backends.worker import Worker
+
+DEFAULT_TIMEOUT = 60.0
+
+
+class Pool:
+    def __init__(
+        self,
+        specs: Iterable[Spec],
+        timeout: float = DEFAULT_TIMEOUT,
+        started: dict[Spec, Process] | None = None,
+    ) -> None:
+        """`started` holds processes that were launched early, to import while we do."""
+        self.workers = [Worker(spec, timeout, (started or {}).get(spec)) for spec in specs]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self.workers:
+            worker.stop()
+
+    @property
+    def is_busy(self) -> bool:
+        return any(worker.backlog or worker.is_starting for worker in self.workers)
+
+    def pump(self, wait: float = 0.2) -> None:
+        """Move what can be moved, waiting up to `wait` seconds for something to happen."""
+        poll = select.poll()
+        running = [(worker, worker.process) for worker in self.workers if worker.process]
+        for worker, process in running:
+            poll.register(process.replies, select.POLLIN)
+            if process.is_logging:
+                poll.register(process.log, select.POLLIN)
+            if worker.wants_to_write:
+                poll.register(process.requests, select.POLLOUT)
+        ready = {descriptor for descriptor, _ in poll.poll(wait * 1000)}
+        now = time.monotonic()
+        for worker, process in running:
+            has_reply = process.replies in ready
+            if process.log in ready:
+                process.drain_log()
+            if process.requests in ready:
+                worker.write()
+            if has_reply:
+                worker.read()
+            else:
+                worker.check_health(now)
+
+    def settle(self) -> None:
+        """Wait until every worker has greeted and every call has its outcome."""
+        while self.is_busy:
+            self.pump()
+
+    def call(self, worker: Worker, requests: Sequence[Request]) -> list[Outcome]:
+        """Make some calls and wait for their outcomes."""
+        outcomes: dict[int, Outcome] = {}
+        for index, request in enumerate(requests):
+            worker.submit(request, partial(outcomes.__setitem__, index))
+        while len(outcomes) < len(requests):
+            self.pump()
+        return [outcomes[index] for index in range(len(requests))]

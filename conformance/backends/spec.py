@@ -1,0 +1,83 @@
+"""The forms in which a user names a backend."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from conformance.errors import UsageError
+from conformance.worker.adapters import BUILT_IN, DEFAULT
+
+Backend = str | Callable[..., Any]
+
+# The interpreter starts at the first @ that follows a whole target: paths have @ in them too.
+_ELSEWHERE = re.compile(r"([\w,=.+-]+|.+?:[\w.]+)@(.+)")
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    """The text that the user gave, which names the backend in every result."""
+    target: Backend = ""
+    """What a Python worker loads."""
+    python: str = sys.executable
+    command: tuple[str, ...] = ()
+    """A program that speaks the protocol, in place of a Python worker."""
+    is_black_box: bool = False
+
+    @property
+    def built_in(self) -> str | None:
+        """The built-in backend's own name, without switches or interpreter."""
+        name = self.target.partition(",")[0] if isinstance(self.target, str) else None
+        return name if name in BUILT_IN else None
+
+    @property
+    def install_hint(self) -> str | None:
+        if self.built_in is None:
+            return None
+        extra = BUILT_IN[self.built_in].extra
+        if self.python != sys.executable:
+            return f"Install the packages of the extra '{extra}' for {self.python}."
+        return f"Install it with: pip install 'conv-conformance[{extra}]'"
+
+
+def parse_spec(backend: Backend) -> Spec:
+    if not isinstance(backend, str):
+        return Spec(getattr(backend, "__name__", type(backend).__name__), backend)
+    if backend.startswith("exec:"):
+        try:
+            command = shlex.split(backend.removeprefix("exec:"))
+        except ValueError as error:
+            raise UsageError(f"backend {backend}: {error}") from None
+        if not command:
+            raise UsageError("exec: needs a command, as in exec:./my-conv")
+        return Spec(backend, command=tuple(command))
+    target, python = backend, sys.executable
+    if elsewhere := _ELSEWHERE.fullmatch(backend):
+        target, python = elsewhere[1], os.fspath(Path(elsewhere[2]).expanduser())
+        if "/" in elsewhere[2] and "/" not in python:
+            python = f"./{python}"
+    if target.lower().endswith(".py"):
+        raise UsageError(f"backend {backend}: name the function too, as in {target}:my_conv")
+    if target.lower().partition(",")[0] in BUILT_IN:
+        target = target.lower()
+    return Spec(backend, target, python)
+
+
+def parse_specs(backends: Iterable[Backend]) -> list[Spec]:
+    """Parse each distinct backend; with none, the default five."""
+    specs: dict[str, Spec] = {}
+    seen: list[Backend] = []
+    for backend in list(backends) or DEFAULT:
+        if backend in seen:
+            continue
+        seen.append(backend)
+        spec = parse_spec(backend)
+        if spec.name in specs:  # Two lambdas, say.
+            spec = Spec(f"{spec.name}-{len(seen)}", spec.target)
+        specs[spec.name] = spec
+    return list(specs.values())

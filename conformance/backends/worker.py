@@ -1,0 +1,201 @@
+"""One backend as the host sees it: a queue of calls that outlives any process."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+
+from conformance.backends.declaration import Declaration, parse_declaration
+from conformance.backends.messages import (
+    Failure,
+    Greeting,
+    Outcome,
+    ProtocolError,
+    ReplyReader,
+    Request,
+)
+from conformance.backends.process import Process, describe_status
+from conformance.backends.spec import Spec
+from conformance.errors import UsageError
+from conformance.worker.protocol import VERSION
+
+Callback = Callable[[Outcome], None]
+
+PATIENCE_SECONDS = 600
+"""A backend is given up once its hangs and restarts have cost this long."""
+_IMPORT_SECONDS = {True: 300.0, False: 60.0}  # By whether the backend is a built-in one.
+_BATCH_BYTES = 1 << 18
+
+
+class Worker:
+    def __init__(self, spec: Spec, timeout: float, process: Process | None = None) -> None:
+        self.spec = spec
+        self.greeting: Greeting | None = None
+        self.declaration = Declaration()
+        self.unavailable: str | None = None
+        self.process = process
+        self._timeout = timeout
+        self._waiting: deque[tuple[Request, Callback]] = deque()
+        self._sent: deque[tuple[Request, Callback]] = deque()
+        self._lost_seconds = 0.0
+        self._connect()
+
+    @property
+    def backlog(self) -> int:
+        return len(self._waiting) + len(self._sent)
+
+    @property
+    def is_starting(self) -> bool:
+        return self.process is not None and not self._has_greeted
+
+    @property
+    def wants_to_write(self) -> bool:
+        return self._has_greeted and bool(self._outgoing or self._waiting)
+
+    def submit(self, request: Request, callback: Callback) -> None:
+        if self.unavailable is not None:
+            callback(Outcome.failed("unavailable", self.unavailable))
+        else:
+            self._waiting.append((request, callback))
+
+    def write(self) -> None:
+        """Send as many waiting requests as the pipe takes."""
+        while self.process is not None and (self._outgoing or self._waiting):
+            if not self._outgoing:
+                self._outgoing = memoryview(self._next_batch())
+            try:
+                self._outgoing = self._outgoing[os.write(self.process.requests, self._outgoing) :]
+            except BlockingIOError:
+                return
+            except BrokenPipeError:  # Its replies will end too, and tell the rest.
+                self._outgoing = memoryview(b"")
+                return
+            if len(self._sent) == 1:  # Its time starts when it has the whole request.
+                self._heard_at = time.monotonic()
+
+    def _next_batch(self) -> bytes:
+        batch, size = [], 0
+        if not self._sent:
+            self._heard_at = time.monotonic()
+        while self._waiting and size < _BATCH_BYTES:
+            request, callback = job = self._waiting.popleft()
+            if reason := self.declaration.declines(request.problem):
+                callback(Outcome.failed("unsupported", reason))
+                continue
+            self._sent.append(job)
+            batch.append(request.encoded)
+            size += len(request.encoded)
+        return b"".join(batch)
+
+    def read(self) -> None:
+        """Take what the worker has sent, and hand each complete outcome to its callback."""
+        assert self.process is not None
+        try:
+            data = os.read(self.process.replies, 1 << 20)
+        except BlockingIOError:
+            return
+        if not data:
+            self._fail("crash")
+            return
+        self._reader.feed(data)
+        try:
+            if not self._has_greeted and (greeting := self._reader.greeting()):
+                self._meet(greeting)
+            while self._sent and (outcome := self._reader.outcome(self._sent[0][0].id)):
+                self._sent.popleft()[1](outcome)
+                self._heard_at = time.monotonic()
+        except ProtocolError as error:
+            self._fail("error", f"broke the protocol: {error}")
+
+    def check_health(self, now: float) -> None:
+        """Call this only when the worker had nothing to read at the time `now`."""
+        if self.process is None or (self._has_greeted and not self._sent):
+            return
+        limit = self._timeout
+        if not self._has_greeted:
+            limit = max(limit, _IMPORT_SECONDS[self.spec.built_in is not None])
+        if now - self._heard_at > limit:
+            self._lost_seconds += limit
+            self._fail("timeout", f"gave no answer in {limit:g} s")
+        elif now - self._heard_at > 0.5 and self.process.has_ended():
+            self._fail("crash")  # Something that it started keeps the pipe open.
+
+    def restart(self) -> None:
+        """Replace the worker with one that has seen no request."""
+        if self.process is not None and self._has_greeted:
+            self._end_process(grace=0)
+            self._connect()
+
+    def stop(self) -> None:
+        if self.process is not None:
+            self.process.stop()
+            self.process = None
+
+    def _connect(self) -> None:
+        self._has_greeted = False
+        self._reader = ReplyReader()
+        self._outgoing = memoryview(b"")
+        self._heard_at = time.monotonic()
+        self._waiting.extendleft(reversed(self._sent))
+        self._sent.clear()
+        try:
+            self.process = self.process or Process(self.spec)
+        except OSError as error:
+            program = self.spec.command[0] if self.spec.command else self.spec.python
+            self._give_up(f"cannot run {program}: {error.strerror}")
+
+    def _meet(self, greeting: Greeting) -> None:
+        try:
+            if greeting.misused is not None:
+                raise UsageError(greeting.misused)
+            if greeting.protocol != VERSION:
+                raise UsageError(f"it speaks protocol {greeting.protocol}, and we speak {VERSION}")
+            self.declaration = parse_declaration(greeting.declaration)
+        except UsageError as error:
+            raise UsageError(f"backend {self.spec.name}: {error}") from None
+        if greeting.unavailable is not None:
+            self._give_up(f"{greeting.unavailable}. {self.spec.install_hint or ''}".strip())
+            return
+        if self.greeting is not None:
+            self._lost_seconds += time.monotonic() - self._heard_at
+        self.greeting, self._has_greeted = greeting, True
+
+    def _end_process(self, grace: float) -> tuple[int, str]:
+        """End the worker, and return its wait status and its last words."""
+        assert self.process is not None
+        process = self.process
+        status = process.renew() if self._has_greeted else None
+        if status is None:
+            status, self.process = process.stop(grace), None
+        lines = process.log_tail.decode(errors="replace").strip().splitlines()
+        process.log_tail = b""
+        return status, " | ".join(lines[-3:])
+
+    def _fail(self, failure: Failure, reason: str = "") -> None:
+        had_greeted = self._has_greeted
+        status, last_words = self._end_process(grace=1 if failure == "crash" else 0)
+        reason = f"the worker {reason or describe_status(status)}"
+        if failure == "crash" and last_words:
+            reason += f". It last printed: {last_words}"
+        if not had_greeted:
+            self._give_up(f"while starting, {reason}")
+            return
+        if self._sent:
+            self._sent.popleft()[1](Outcome.failed(failure, reason))
+        elif self._waiting:  # It died between calls. Blaming the next one ensures progress.
+            self._waiting.popleft()[1](Outcome.failed(failure, reason))
+        else:
+            self._lost_seconds += PATIENCE_SECONDS / 100
+        if self._lost_seconds >= max(PATIENCE_SECONDS, 3 * self._timeout):
+            self._give_up(f"given up after {self._lost_seconds:.0f} s of hangs and restarts")
+        else:
+            self._connect()
+
+    def _give_up(self, reason: str) -> None:
+        self.stop()
+        self.unavailable, self._has_greeted = reason, False
+        jobs = [*self._sent, *self._waiting]
+        self._sent.clear()
+        self._waiting.clear()
+        for _, callback in jobs:
+            callback(Outcome.failed("unavailable", reason))

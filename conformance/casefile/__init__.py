@@ -1,0 +1,1 @@
+"""Case files: from YAML to problems and their arrays."""

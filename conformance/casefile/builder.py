@@ -1,0 +1,233 @@
+"""Check one case's keys against each other, and work out its problems."""
+
+import math
+from typing import Any, get_args
+
+import msgspec
+import numpy as np
+
+from conformance.casefile import bounds, schema
+from conformance.casefile.case import DEFAULT_FILL, Case, Fill, Layer, MistakeError, Source
+from conformance.casefile.tensors import Tensor, TensorReader, numbers
+from conformance.errors import InputError
+from conformance.meaning.dtypes import DTYPES
+from conformance.meaning.geometry import Axis, Pad, PaddingWord
+from conformance.meaning.problem import AXIS_NAMES, Problem, Shape
+from conformance.validation import KeyPath, explain_rejection
+from conformance.yamlio import as_json
+
+_SPELLINGS = {"same-upper": "same", "constant": "zeros", "zero": "zeros", "edge": "replicate"}
+_SPELLINGS |= {"wrap": "circular", "double": "float64", "half": "float16"}
+_PADDING_WORDS = get_args(PaddingWord)
+
+
+def build_case(definition: Any, tensors: TensorReader, **origin: Any) -> Case:
+    """`origin` holds the fields that the file gives to all its cases."""
+    try:
+        spec = msgspec.convert(definition, schema.Case)
+    except msgspec.ValidationError:
+        try:
+            spec = msgspec.convert(_respell(definition), schema.Case, strict=False)
+        except msgspec.ValidationError as error:
+            raise MistakeError(*explain_rejection(error, schema.Case)) from None
+    if spec.op != "conv" and DTYPES[spec.dtype].is_integer:
+        raise MistakeError(("dtype",), f"{spec.op} needs a floating-point dtype")
+    if spec.expect is not None:
+        for key in "values", "coverage":
+            if isinstance(nested := getattr(spec.expect, key), list):
+                numbers(nested, ("expect", key))
+        if spec.op != "conv" and (spec.expect.coverage or spec.expect.receptive_field):
+            raise MistakeError(("expect",), "`coverage` and `receptive_field` need `op: conv`")
+    tags = tuple(dict.fromkeys((*origin.pop("tags", ()), *tags_of(spec.tags))))
+    layers = _layers(spec, tensors)
+    description = (spec.description or "").strip()
+    return Case(
+        spec.id, layers, as_json(definition), spec.expect, spec.calls, description, tags, **origin
+    )
+
+
+def tags_of(tags: str | list[str] | None) -> list[str]:
+    return tags.replace(",", " ").split() if isinstance(tags, str) else tags or []
+
+
+def _respell(value: Any, key: str = "") -> Any:
+    """Spell words our way: `SAME_LOWER` is `same-lower`. Only a rejected case pays for this."""
+    if isinstance(value, dict):
+        return {name: _respell(item, name) for name, item in value.items()}
+    if isinstance(value, list) and key not in ("values", "coverage"):
+        return [_respell(item, key) for item in value]
+    if isinstance(value, str) and key in schema.WORD_KEYS:
+        word = value.strip().lower().replace("_", "-").replace(" ", "-")
+        return (
+            int(word)
+            if word.isascii() and word.isdigit() and len(word) < 20
+            else _SPELLINGS.get(word, word)
+        )
+    return float(value) if isinstance(value, float) else value
+
+
+def _layers(spec: schema.Case, tensors: TensorReader) -> tuple[Layer, ...]:
+    stack: list[tuple[schema.Settings, KeyPath]] = [(spec, ())]
+    if spec.layers is not None:
+        if spec.kernel is not None:
+            raise MistakeError(("kernel",), "give `kernel` or `layers`, not both")
+        if spec.op.startswith("grad"):
+            raise MistakeError(("layers",), "a gradient is taken of one layer; give `kernel`")
+        if sum(layer.repeat for layer in spec.layers) > bounds.LAYERS:
+            raise MistakeError(("layers",), f"the limit is {bounds.LAYERS} layers")
+        stack = [
+            (_inherit(layer, spec), ("layers", index))
+            for index, layer in enumerate(spec.layers)
+            for _ in range(layer.repeat)
+        ]
+    dtype, layers, image = DTYPES[spec.dtype], [], None
+    is_transposed = spec.op == "conv-transpose"
+    for settings, key in stack:
+        if settings.kernel is None:
+            raise MistakeError(key, "the key 'kernel' is missing")
+        leading = "io" if is_transposed else "oi"
+        kernel = tensors.read(settings.kernel, (*key, "kernel"), dtype.weights, leading)
+        if image is None:
+            taken = kernel.shape[0] if is_transposed else kernel.shape[1] * (settings.groups or 1)
+            image = tensors.read(
+                spec.input, ("input",), dtype, "nc", None if kernel.is_plane else taken
+            )
+        layers.append(_layer(spec, settings, key, image, kernel, tensors))
+        if not layers[-1].problem.is_valid:
+            break
+        image = Tensor(layers[-1].problem.output_shape, DEFAULT_FILL)
+    if sum(layer.problem.products for layer in layers[1:]) > bounds.PRODUCTS:
+        raise MistakeError(("layers",), f"the limit is {bounds.PRODUCTS:,} multiplications")
+    return tuple(layers)
+
+
+def _inherit(layer: schema.Layer, spec: schema.Case) -> schema.Settings:
+    own = {name: getattr(layer, name) for name in schema.Settings.__struct_fields__}
+    return schema.Settings(**{k: getattr(spec, k) if v is None else v for k, v in own.items()})
+
+
+def _layer(
+    spec: schema.Case,
+    settings: schema.Settings,
+    key: KeyPath,
+    image: Tensor,
+    kernel: Tensor,
+    tensors: TensorReader,
+) -> Layer:
+    _check_ranks(image, kernel, key)
+    is_transposed, inputs = spec.op == "conv-transpose", image.shape[1]
+    groups = settings.groups or 1
+    if kernel.is_plane and inputs > 1 and settings.groups in (None, inputs):
+        groups, kernel = inputs, _for_each_channel(kernel, inputs)
+    _check_channels(inputs, kernel.shape, groups, is_transposed, key)
+    problem = Problem(
+        batch=image.shape[0],
+        channels=kernel.shape[1] * groups,
+        filters=kernel.shape[0],
+        axes=_axes(settings, key, image.shape[2:], kernel.shape[2:], is_transposed),
+        groups=groups,
+        op=spec.op,
+        padding=_word(settings.padding),
+        border=settings.border or "zeros",
+        dtype=spec.dtype,
+        memory=spec.memory,
+        bias=settings.bias not in (None, False),
+    )
+    if is_transposed and problem.border != "zeros":
+        raise MistakeError((*key, "border"), "a transposed convolution crops, so it has no border")
+    if problem.is_gradient and problem.bias:
+        raise MistakeError(("bias",), "a gradient does not depend on the bias; leave it out")
+    try:
+        bounds.check_problem(problem)
+    except InputError as error:
+        raise MistakeError(key or ("input",), str(error)) from None
+    dtype = DTYPES[spec.dtype]
+    bias: Source = DEFAULT_FILL
+    if isinstance(settings.bias, list | schema.Tensor):
+        bias = tensors.read_like(
+            settings.bias, (*key, "bias"), dtype.weights, (problem.output_channels,)
+        )
+    gradient: Source = DEFAULT_FILL
+    if spec.grad_output is not None:
+        if not problem.is_gradient:
+            raise MistakeError(("grad_output",), "it goes with `op: grad-input` or `grad-kernel`")
+        gradient = tensors.read_like(
+            spec.grad_output, ("grad_output",), dtype, problem.windows_shape
+        )
+    return Layer(problem, image.source, kernel.source, bias, gradient)
+
+
+def _check_ranks(image: Tensor, kernel: Tensor, key: KeyPath) -> None:
+    if len(image.shape) == len(kernel.shape):
+        return
+    if image.is_ambiguous:
+        raise MistakeError(
+            ("input",),
+            "three axes are ambiguous beside this kernel; add `layout: chw`, `hwc` or `nhw`",
+        )
+    hint = "; three axes mean O,I,L unless it has a `layout`" if kernel.is_ambiguous else ""
+    ranks = f"the kernel is {len(kernel.shape) - 2}-D and the input {len(image.shape) - 2}-D"
+    raise MistakeError((*key, "kernel"), ranks + hint)
+
+
+def _for_each_channel(kernel: Tensor, channels: int) -> Tensor:
+    """One plane filters each channel on its own, as in image processing."""
+    shape = (channels, *kernel.shape[1:])
+    if isinstance(kernel.source, Fill):
+        return Tensor(shape, kernel.source)
+    if math.prod(shape) > bounds.TENSOR_ELEMENTS:
+        raise MistakeError(("kernel",), f"the limit is {bounds.TENSOR_ELEMENTS:,} elements")
+    return Tensor(shape, np.repeat(kernel.source, channels, axis=0))
+
+
+def _check_channels(
+    inputs: int, kernel: Shape, groups: int, is_transposed: bool, key: KeyPath
+) -> None:
+    if inputs % groups or kernel[0] % groups:
+        counts = f"the input's {inputs} channels and the kernel's first axis, {kernel[0]}"
+        raise MistakeError((*key, "groups"), f"{groups} must divide both {counts}")
+    axis, wanted = (0, inputs) if is_transposed else (1, inputs // groups)
+    if kernel[axis] != wanted:
+        fixed = [*kernel[:axis], wanted, *kernel[axis + 1 :]]
+        raise MistakeError(
+            (*key, "kernel"),
+            f"the shape {list(kernel)} does not fit {inputs} input channels in {groups} "
+            f"group{'s' * (groups > 1)}. Did you mean {fixed}, or another `layout`?",
+        )
+
+
+def _word(padding: Any) -> PaddingWord | None:
+    return "valid" if padding is None else padding if padding in _PADDING_WORDS else None
+
+
+def _axes(
+    settings: schema.Settings, key: KeyPath, sizes: Shape, taps: Shape, is_transposed: bool
+) -> tuple[Axis, ...]:
+    def per_axis(name: str, default: Any) -> list[Any]:
+        value = getattr(settings, name)
+        if not isinstance(value, list):
+            return [default if value is None else value] * len(sizes)
+        if len(value) != len(sizes):
+            names = ", ".join(AXIS_NAMES[len(sizes)])
+            hint = " Uneven pads are [[top, bottom], [left, right]]." * (name == "padding")
+            raise MistakeError((*key, name), f"give one number, or one for each of: {names}.{hint}")
+        return value
+
+    pads = [_pad(pad, key) for pad in per_axis("padding", "valid")]
+    geometry = zip(sizes, taps, per_axis("stride", 1), per_axis("dilation", 1), pads, strict=True)
+    if is_transposed:
+        extensions = per_axis("output_padding", 0)
+        return tuple(Axis.transposed(*g, e) for g, e in zip(geometry, extensions, strict=True))
+    if settings.output_padding and any(per_axis("output_padding", 0)):
+        raise MistakeError((*key, "output_padding"), "it goes with `op: conv-transpose`")
+    return tuple([Axis.forward(*axis) for axis in geometry])
+
+
+def _pad(pad: PaddingWord | int | list[int], key: KeyPath) -> PaddingWord | Pad:
+    if isinstance(pad, str):
+        return pad
+    if isinstance(pad, int):
+        return pad, pad
+    if len(pad) != 2:
+        raise MistakeError((*key, "padding"), f"{pad} must be a pair: [before, after]")
+    return pad[0], pad[1]

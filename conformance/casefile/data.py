@@ -1,0 +1,163 @@
+"""Generate a layer's numbers. The same case gets the same numbers in every environment."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from conformance.casefile.case import Fill, Layer, Source
+from conformance.casefile.randomness import random_fractions, random_words
+from conformance.casefile.tensors import adjust
+from conformance.meaning.dtypes import DTYPES, Array, DType
+from conformance.meaning.problem import Operands, Problem, Shape
+
+_SMALL = 9
+# Thinning is random, so it aims below the bound to stay within it in every sum.
+_THINNING_MARGIN = 0.6
+_CACHED_ELEMENTS = 2048
+
+
+def operands_of(layer: Layer, variant: int = 0) -> Operands:
+    """Return the layer's arrays, read-only. Each `variant` draws other random numbers."""
+    problem, dtype = layer.problem, DTYPES[layer.problem.dtype]
+    tensors = {
+        "input": (layer.input, problem.input_shape, dtype),
+        "kernel": (layer.kernel, problem.kernel_shape, dtype.weights),
+    }
+    if problem.bias:
+        tensors["bias"] = layer.bias, (problem.output_channels,), dtype.weights
+    if problem.is_gradient:
+        tensors["grad_output"] = layer.grad_output, problem.windows_shape, dtype
+    data = "grad_output" if problem.op == "grad-input" else "input"
+    weights = "grad_output" if problem.op == "grad-kernel" else "kernel"
+    data_peak, weight_peak, density = _exact_sizes(problem, tensors[data][0], tensors[weights][0])
+    peaks = {data: data_peak, weights: weight_peak}
+    # Without a seed, cases that share only their kernel's shape still get different kernels.
+    context = problem.input_shape, problem.kernel_shape
+    arrays = {}
+    for name, (source, shape, own_dtype) in tensors.items():
+        if not isinstance(source, Fill):
+            arrays[name] = source
+            continue
+        key = name, variant, context if source.seed is None else source.seed
+        is_cached = math.prod(shape) <= _CACHED_ELEMENTS and not source.edits
+        arrays[name] = (_generate_once if is_cached else _generate)(
+            source,
+            key,
+            shape,
+            own_dtype.name,
+            peaks.get(name, _SMALL),
+            density if name == weights else 1.0,
+            dtype.lowest < 0,
+        )
+    return Operands(**arrays)
+
+
+def _exact_sizes(problem: Problem, data: Source, weights: Source) -> tuple[int, int, float]:
+    """Return the largest datum, largest weight and share of non-zero weights for exact sums."""
+    dtype = DTYPES[problem.dtype]
+    room = min(dtype.exact_up_to, dtype.weights.exact_up_to) - _SMALL * problem.bias
+    per_product = room / max(problem.terms, 1)
+    given = [None if isinstance(s, Fill) else _peak(s) for s in (data, weights)]
+    is_large = [isinstance(s, Fill) and s.name == "large-integers" for s in (data, weights)]
+    # Three values are the fewest that let a kernel have no symmetry.
+    least = 2 if dtype.lowest < 0 else 3
+    balanced = least if any(is_large) else min(max(math.isqrt(int(per_product)), least), _SMALL)
+    peaks = []
+    for own, other, large in zip(given, reversed(given), is_large, strict=True):
+        if large:  # Past eleven bits, neither TF32 nor a half format can hold them.
+            peaks.append(max(int(per_product / (other or least)), min(4099, int(room) // 16)))
+        elif other:
+            peaks.append(own or min(max(int(per_product / other), least), _SMALL))
+        else:
+            peaks.append(own or balanced)
+    if all(is_large):
+        peaks = [max(math.isqrt(int(per_product)), least)] * 2
+    share = per_product / (peaks[0] * peaks[1])
+    can_help = share * problem.terms >= 4 and _is_integers(data)
+    return peaks[0], peaks[1], _THINNING_MARGIN * share if share < 1 and can_help else 1.0
+
+
+def _is_integers(source: Source) -> bool:
+    return not isinstance(source, Fill) or source.name in ("integers", "large-integers")
+
+
+def _peak(array: Array) -> int:
+    magnitudes = np.abs(array.astype(np.float32))
+    return int(min(magnitudes.max(initial=1, where=np.isfinite(magnitudes)), 2.0**62))
+
+
+def _generate(
+    fill: Fill, key: object, shape: Shape, dtype_name: str, peak: int, density: float, signed: bool
+) -> Array:
+    dtype, size = DTYPES[dtype_name], math.prod(shape)
+    if fill.name in ("integers", "large-integers"):
+        values = _integers(key, size, peak, signed)
+        if density < 1:
+            values[2:] *= random_words((key, "thinning"), size)[2:] < density * 2**16
+    else:
+        values = _pattern(fill.name, key, shape, dtype)
+    values = values.reshape(shape)
+    if fill.scale != 1 or fill.offset != 0 or fill.edits:
+        values = adjust(values.astype(np.float64), fill.scale, fill.offset, fill.edits)
+    with np.errstate(all="ignore"):
+        if dtype.is_integer:
+            whole = np.rint(np.nan_to_num(values), dtype=np.float64)
+            values = np.clip(whole, max(dtype.lowest, -dtype.exact_up_to - 1), dtype.exact_up_to)
+        array = values.astype(dtype.numpy, copy=False)
+    array.flags.writeable = False
+    return array
+
+
+_generate_once = lru_cache(maxsize=4096)(_generate)
+
+
+def _integers(key: object, size: int, peak: int, signed: bool) -> Array:
+    """Return non-zero integers up to `peak`. Any flip or transposition of them is visible."""
+    if peak > _SMALL:  # Odd, so that each needs all its bits.
+        words = random_words(key, size, 64).view(np.int64)
+        magnitudes = (peak - 1 - np.abs(words >> 1) % (peak // 2)) | 1
+        return np.where(signed & (words < 0), -magnitudes, magnitudes).astype(np.float64)
+    pool = _pool(peak, signed)
+    words = random_words(key, len(pool) + size)
+    shuffled = pool[words[: len(pool)].argsort(kind="stable")]
+    # The first two values occur once only, and a symmetry would have to move one of them.
+    values: Array = shuffled[2:].take(words[len(pool) :] % np.uint16(len(pool) - 2))
+    values[: len(pool)] = shuffled[:size]
+    return values
+
+
+@lru_cache
+def _pool(peak: int, signed: bool) -> Array:
+    return np.array([v for v in range(-peak if signed else 1, peak + 1) if v], np.float32)
+
+
+def _pattern(name: str | float, key: object, shape: Shape, dtype: DType) -> Array:
+    size = math.prod(shape)
+    if not isinstance(name, str) or name in ("ones", "zeros"):
+        return np.full(size, {"ones": 1.0, "zeros": 0.0}.get(str(name), name), np.float64)
+    if name == "impulse":
+        impulse = np.zeros(shape)
+        spatial = shape[2:] or shape
+        impulse[..., *[length // 2 for length in spatial]] = 1
+        return impulse
+    if name in ("ramp", "arange"):
+        return np.arange(size, dtype=np.float64) + (name == "ramp")
+    if name == "checkerboard":
+        return np.asarray(1.0 - 2 * (sum(np.indices(shape, sparse=True)) % 2))
+    fractions = random_fractions(key, size)
+    if dtype.is_integer:
+        highest = dtype.exact_up_to
+        lowest = 0 if name == "positive" else max(dtype.lowest, -highest - 1)
+        return np.floor(lowest + fractions * (highest - lowest + 1))
+    if name == "positive":
+        return 0.5 + fractions / 2
+    if name == "normal":  # A sum of uniforms, since log and cos differ between platforms.
+        more = [random_fractions((key, draw), size) for draw in range(3)]
+        return np.asarray((fractions + more[0] + more[1] + more[2] - 2) * math.sqrt(3))
+    signed = 2 * fractions - 1
+    if name == "wide":  # Products of two such numbers stay normal.
+        reach = min(int(math.log2(dtype.highest)) // 4, 30)
+        exponents = random_words((key, "exponents"), size).astype(np.int32) % (2 * reach + 1)
+        return np.asarray(np.ldexp(signed, exponents - reach))
+    return signed * (dtype.highest if name == "range" else 1)

@@ -1,0 +1,141 @@
+"""The shape of a case file. The JSON Schema for editors is generated from these types."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from conformance.casefile import bounds
+from conformance.meaning.dtypes import DTypeName
+from conformance.meaning.geometry import Border, PaddingWord
+from conformance.meaning.problem import Memory, Op
+
+FillName = Literal[
+    "integers", "large-integers", "uniform", "random", "normal", "positive", "wide", "range",
+    "ones", "zeros", "impulse", "ramp", "arange", "checkerboard",
+]  # fmt: skip
+KernelName = Literal[
+    "box", "gaussian", "sharpen", "laplacian", "emboss", "identity",
+    "sobel-x", "sobel-y", "prewitt-x", "prewitt-y", "scharr-x", "scharr-y",
+]  # fmt: skip
+
+Count = Annotated[int, Meta(ge=0)]
+Step = Annotated[int, Meta(ge=1, le=bounds.AXIS_LENGTH)]
+Width = Annotated[int, Meta(ge=0, le=bounds.AXIS_LENGTH)]
+Numbers = Annotated[list[Any], Meta(description="Nested lists of numbers.")]
+
+TEXT_KEYS = frozenset({"id", "description", "tags", "file"})
+WORD_KEYS = frozenset(
+    {"kernel", "padding", "border", "dtype", "memory", "op", "fill", "layout", "combine"}
+)
+
+
+class Spec(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True, gc=False):
+    pass
+
+
+class Edit(Spec):
+    """One element to overwrite. A negative index counts from the end."""
+
+    at: list[int]
+    value: float
+
+
+class Tensor(Spec):
+    """A tensor that is generated (`shape`), read (`file`) or typed out (`values`)."""
+
+    shape: list[Count] | None = None
+    fill: FillName | float | None = None
+    seed: int | None = None
+    file: str | None = None
+    values: Numbers | None = None
+    layout: str | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+    set: list[Edit] = []
+
+
+class Coverage(Spec):
+    """The number of windows that read some notable pixels."""
+
+    centre: Count | None = None
+    center: Count | None = None
+    corner: Count | None = None
+    min: Count | None = None
+    max: Count | None = None
+
+
+class Expect(Spec):
+    """Facts that are checked against the reference."""
+
+    shape: list[Count] | None = None
+    values: Numbers | None = None
+    dropped: list[list[Count]] | None = None
+    coverage: Numbers | Coverage | None = None
+    parameters: Count | None = None
+    receptive_field: Step | list[Step] | None = None
+    error: bool | None = None
+
+
+class Settings(Spec):
+    kernel: Numbers | KernelName | Tensor | None = None
+    bias: bool | list[float] | Tensor | None = None
+    stride: Step | list[Step] | None = None
+    dilation: Step | list[Step] | None = None
+    padding: PaddingWord | Width | list[Width | list[Width]] | None = None
+    output_padding: Width | list[Width] | None = None
+    border: Border | None = None
+    groups: Step | None = None
+
+
+class Layer(Settings):
+    """One layer of a stack. A key that it leaves out is taken from its case."""
+
+    repeat: Annotated[int, Meta(ge=1, le=bounds.LAYERS)] = 1
+
+
+class Case(Settings, kw_only=True):
+    """One convolution, or one stack of them."""
+
+    id: Annotated[str, Meta(min_length=1, max_length=1000)]
+    description: str | None = None
+    tags: str | list[str] | None = None
+    input: Numbers | Tensor
+    grad_output: Numbers | Tensor | None = None
+    op: Op = "conv"
+    dtype: DTypeName = "float32"
+    memory: Memory = "contiguous"
+    layers: Annotated[list[Layer], Meta(min_length=1)] | None = None
+    calls: Annotated[int, Meta(ge=1, le=bounds.CALLS)] = 1
+    expect: Expect | None = None
+
+
+class Sweep(Struct):
+    """The keys that turn one entry into many cases."""
+
+    sweep: dict[str, Any]
+    combine: Literal["all", "pairs", "triples"] = "all"
+    skip_invalid: bool = False
+
+
+class File(Spec):
+    """A file of convolution cases."""
+
+    cases: Annotated[list[Any], Meta(min_length=1)]
+    format: Literal[1] = 1
+    description: str | None = None
+    tags: str | list[str] | None = None
+    anchors: Annotated[Any, Meta(description="A place to define YAML anchors.")] = None
+
+
+def json_schema() -> dict[str, Any]:
+    (file, case, sweep), definitions = msgspec.json.schema_components(
+        [File, Case, Sweep], ref_template="#/$defs/{name}"
+    )
+    # A sweep may supply any key and put a $variable anywhere, so only its keys can be checked.
+    keys = dict.fromkeys(definitions["Case"]["properties"], True)
+    definitions["Sweep"] |= {"additionalProperties": False, "required": ["id", "sweep"]}
+    definitions["Sweep"]["properties"] |= keys
+    entry = {"if": {"required": ["sweep"]}, "then": sweep, "else": case}
+    definitions["File"]["properties"]["cases"]["items"] = entry
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **file, "$defs": definitions}

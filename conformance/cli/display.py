@@ -1,0 +1,44 @@
+"""What the commands show on a terminal."""
+
+import itertools
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from conformance.results.model import Results
+
+_COLOURS = {"PASSED": "green", "FAILED": "red", "FAIL": "red", "INCOMPLETE": "yellow"}
+
+
+@contextmanager
+def progress_bar(total: int) -> Iterator[Callable[[], None]]:
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task, counter = bar.add_task("Judging cells", total=total), itertools.count(1)
+        step = total // 500 + 1
+
+        def advance() -> None:
+            if (done := next(counter)) % step == 0:
+                bar.update(task, completed=done)
+
+        yield advance
+
+
+def show_summary(results: "Results") -> None:
+    from conformance.report.text import summary
+
+    text = summary(results, min(shutil.get_terminal_size((100, 0)).columns, 120))
+    words = re.compile(rf"^({'|'.join(_COLOURS)})\b", re.M)
+    typer.echo(words.sub(lambda word: typer.style(word[0], _COLOURS[word[0]], bold=True), text))

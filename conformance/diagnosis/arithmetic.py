@@ -1,0 +1,83 @@
+"""Given where a backend put its windows, find the arithmetic that reproduces its numbers."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import get_args
+
+import numpy as np
+
+from conformance.meaning.convention import Convention, Precision, narrow
+from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.limits import Expectation
+
+_PRECISIONS: tuple[Precision, ...] = get_args(Precision)
+# An error above this share of a typical partial sum is no rounding of any format that we name.
+_GROSS = 2.0**-3
+# A transform's noise, in roundoffs of a typical partial sum.
+_NOISE = {"fft": 2.0**7, "winograd": 2.0**12}
+
+
+def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
+    """Yield the arithmetic worth trying on an output that `expectation` rejects, simplest first."""
+    sums = expectation.sums
+    if DTYPES[sums.problem.dtype].is_integer:
+        yield Convention(overflow="wrap")
+        roundings = () if expectation.is_exact else ("truncate", "floor", "ceil")
+        for overflow, rounding in itertools.product(("saturate", "wrap"), roundings):
+            yield Convention(overflow=overflow, rounding=rounding)
+    elif not sums.is_finite:
+        for treatment in "operands-zeroed", "outputs-zeroed", "clamped", "spread":
+            yield Convention(non_finite=treatment)
+    else:
+        yield from _precisions(expectation, output.astype(np.float64))
+
+
+def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]:
+    sums, dtype = expectation.sums, DTYPES[expectation.sums.problem.dtype]
+    error = np.abs(output - sums.values)
+    is_whole = bool((np.rint(output) == output).all())
+    if expectation.is_exact and is_whole and sums.bound <= DTYPES["bfloat16"].exact_up_to:
+        return
+    typical = sums.root_sum_of_squares + np.abs(sums.values)
+    half = DTYPES["float16"]
+    leaves_half = max(sums.bound, sums.data_peak) > half.highest or typical.max() < 1e-3
+    is_close = bool((error <= _GROSS * typical).all())
+    if not (is_close or leaves_half):
+        return
+    tried = _PRECISIONS if is_close else ("float16", "float32")
+    narrower = [p for p in tried if _is_narrower(p, dtype.name)]
+    held = [p for p in narrower if np.array_equal(narrow(output, p), output)]
+    operands = np.concatenate(
+        [t.ravel() for t in (sums.data, sums.weights, sums.bias)], dtype=float
+    )
+    felt = [p for p in narrower if not np.array_equal(narrow(operands, p), operands)]
+    # Where the output too fits the format, that tells float16 from TF32.
+    yield from (
+        Convention(precision=p, narrowed="all", output_precision=p) for p in felt if p in held
+    )
+    yield from (Convention(precision=p) for p in felt)
+    yield from (Convention(output_precision=p) for p in reversed(held))
+    for narrowed in "all", "kernel", "input":
+        yield from (Convention(precision=p, narrowed=narrowed) for p in felt)
+    # The rest cannot be recomputed, only bounded. A worst-case bound would also cover a term that
+    # was left out of a long sum, so the error must look like noise as well.
+    for name in "float32", "float16", "bfloat16":
+        accumulator = DTYPES[name]
+        noise = 2 * accumulator.roundoff * math.sqrt(sums.problem.terms + 1) * typical
+        if sums.is_integral:
+            noise[4 * typical <= accumulator.exact_up_to] = 0
+        fits = name in held or name == dtype.name != "float32"
+        if fits and (error <= noise).all():
+            yield Convention(accumulator=name)
+    for algorithm, roundoffs in _NOISE.items():
+        noise = roundoffs * dtype.accumulator.roundoff * typical.max() + dtype.roundoff * typical
+        if not (sums.is_integral and is_whole) and (error <= noise).all():
+            yield Convention(algorithm=algorithm)  # type: ignore[arg-type]
+
+
+def _is_narrower(precision: Precision, dtype: str) -> bool:
+    if dtype == "float64":
+        return True
+    name = precision.partition("-")[0]
+    return name not in ("float32", dtype) and (dtype == "float32" or name != "tf32")

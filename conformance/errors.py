@@ -1,0 +1,26 @@
+"""The errors that reach a user. A backend's failure is not among them: that is a verdict."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class ConformanceError(Exception):
+    """Something that the user can put right. The command prints it and exits with status 2."""
+
+
+class UsageError(ConformanceError):
+    """A bad option, argument, backend or declaration."""
+
+
+class InputError(ConformanceError):
+    """A file or an array that cannot be read, or that is past a stated limit."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest choice, or lists them all where none is near."""
+    choices = list(choices)
+    if nearest := difflib.get_close_matches(str(word).lower(), choices, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(choices)}."

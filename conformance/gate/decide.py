@@ -1,0 +1,88 @@
+"""Decide each cell and the run. Nothing passes by being skipped."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from conformance.results.findings import find
+from conformance.results.model import JUDGED, Backend, Case, Cell, Results
+from conformance.results.settle import settle
+
+PASSED, FAILED, MISUSED, INCOMPLETE = 0, 1, 2, 3
+
+Reason = tuple[int, str]
+
+
+def is_accepted(cell: Cell, case: Case, strict: bool) -> bool:
+    if cell.verdict in ("agree", "unsupported"):
+        return True
+    if cell.declared:
+        return not strict
+    # A user whose own case meets a defect is affected by it, and must hear of it.
+    return cell.defect is not None and case.shipped
+
+
+def decide(results: Results) -> None:
+    """Fill in each cell's `ok`, the findings, the status and its reasons."""
+    cases = {case.id: case for case in results.cases}
+    columns: dict[tuple[str, str], list[Cell]] = defaultdict(list)
+    for cell in results.cells:
+        columns[cell.backend, cell.environment].append(cell)
+    reasons = list(_run_reasons(results))
+    results.findings = []
+    for backend in results.backends:
+        column = columns[backend.name, backend.environment]
+        settle(column)
+        for cell in column:
+            cell.ok = is_accepted(cell, cases[cell.case], results.strict)
+        results.findings += find(column, cases)
+        reasons += _backend_reasons(results, backend, column, share_judged(backend, column, cases))
+    # A failure is certain, whatever the missing part would have shown.
+    results.status = min((status for status, _ in reasons), default=PASSED)
+    if results.interrupted:
+        results.status = INCOMPLETE
+    results.reasons = [text for _, text in sorted(reasons, key=lambda reason: reason[0])]
+
+
+def share_judged(backend: Backend, column: list[Cell], cases: Mapping[str, Case]) -> float:
+    """Return the percentage of cells in which an answer was really put to the test.
+
+    Shipped cases of an op or a rank that the backend has not opted in to do not count against it.
+    """
+    if (declared := backend.declaration) is not None:
+        column = [
+            cell
+            for cell in column
+            if cell.verdict != "unsupported"
+            or not (case := cases[cell.case]).shipped
+            or (case.layers[0].op in declared.ops and case.layers[0].rank in declared.ranks)
+        ]
+    judged = sum(cell.verdict in JUDGED and not cell.proves_nothing for cell in column)
+    return 100 * judged / len(column) if column else 0
+
+
+def _run_reasons(results: Results) -> Iterator[Reason]:
+    if results.interrupted:
+        yield INCOMPLETE, "The run was interrupted, so these results are incomplete."
+    elif not results.cases:
+        yield INCOMPLETE, "No case was selected."
+    for case in results.cases:
+        for contradiction in case.unmet:
+            yield FAILED, f"Case {case.id} has a wrong expectation: {contradiction}."
+
+
+def _backend_reasons(
+    results: Results, backend: Backend, column: list[Cell], share: float
+) -> Iterator[Reason]:
+    name = f"{backend.name} ({backend.environment})" if backend.environment else backend.name
+    failed = sum(not cell.ok and cell.verdict != "unavailable" for cell in column)
+    if failed:
+        yield FAILED, f"{name} fails {failed:,} of {len(column):,} cases."
+    if backend.unavailable is not None:
+        yield INCOMPLETE, f"{name} is unavailable: {backend.unavailable}"
+    elif results.cases and not share and not failed and not results.interrupted:
+        yield INCOMPLETE, f"{name} had no case judged: each was unsupported or proved nothing."
+    elif column and share < results.require:
+        yield (
+            FAILED,
+            f"{name} had {share:.4g}% of the cases judged; {results.require:g}% are required.",
+        )

@@ -1,0 +1,1 @@
+"""From a case and a backend's outcomes to a verdict."""

@@ -1,0 +1,119 @@
+"""Check a case's `expect` against the reference."""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from conformance.casefile.case import Case
+from conformance.casefile.data import operands_of
+from conformance.casefile.schema import Coverage, Expect
+from conformance.judge import footprint
+from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.geometry import incidence
+from conformance.meaning.instance import Instance
+from conformance.results import model
+
+_LARGEST_COVERAGE = 1 << 13
+
+
+def unmet(case: Case, record: model.Case) -> tuple[str, ...]:
+    """Return a sentence for each expectation that the reference contradicts."""
+    expect = case.expect
+    if expect is None:
+        return ()
+    if bool(expect.error) == case.is_valid:
+        if case.is_valid:
+            return (f"error: the problem is valid, and gives {list(record.shape or ())}",)
+        return (f"the problem is invalid: {'; '.join(record.shape_rule)}",)
+    return tuple(
+        f"{key}: expected {wanted}, but the reference gives {found}"
+        for key, wanted, found in _comparisons(case, expect, record)
+        if wanted is not None and wanted != found
+    )
+
+
+def _comparisons(case: Case, expect: Expect, record: model.Case) -> Iterator[tuple[str, Any, Any]]:
+    yield "parameters", expect.parameters, record.parameters
+    if record.shape is None:
+        given = [key for key, value in asdict(expect).items() if value is not None]
+        yield from ((k, "one", "none") for k in given if k not in ("error", "parameters"))
+        return
+    yield "shape", expect.shape, list(_without_ones(record.shape, len(expect.shape or ())))
+    if expect.dropped is not None:
+        found = record.dropped and [list(indices) for indices in record.dropped]
+        yield "dropped", [sorted(indices) for indices in expect.dropped], found
+    field = expect.receptive_field
+    per_axis = [field] * len(record.receptive_field) if isinstance(field, int) else field
+    yield "receptive_field", per_axis, list(record.receptive_field)
+    if expect.coverage is not None:
+        yield from _coverage(case, expect.coverage)
+    if expect.values is not None:
+        yield from _values(case, expect.values)
+
+
+def _without_ones(shape: tuple[int, ...], ndim: int) -> tuple[int, ...]:
+    """Leave out leading axes of length 1, as someone who expects a plane does."""
+    surplus = len(shape) - ndim
+    return shape[surplus:] if 0 < surplus <= 2 and set(shape[:surplus]) == {1} else shape
+
+
+def _coverage(case: Case, wanted: list[Any] | Coverage) -> Iterator[tuple[str, Any, Any]]:
+    problems = [layer.problem for layer in case.layers]
+    if max(axis.padded for problem in problems for axis in problem.axes) > _LARGEST_COVERAGE:
+        yield "coverage", "a count", f"none for an axis above {_LARGEST_COVERAGE} pixels"
+        return
+    tables = [[incidence(p.axes[n], p.border) for p in problems] for n in range(problems[0].rank)]
+    counts = [np.array(axis) for axis in footprint.summarise(tables).coverage]
+    if isinstance(wanted, Coverage):
+        picks = {"corner": lambda c: c[0], "min": np.min, "max": np.max}
+        for name, value in asdict(wanted).items():
+            pick = picks.get(name, lambda c: c[len(c) // 2])
+            yield f"coverage.{name}", value, int(np.prod([pick(axis) for axis in counts]))  # type: ignore[operator]
+    elif np.shape(wanted) != tuple(map(len, counts)):
+        yield "coverage's shape", list(np.shape(wanted)), list(map(len, counts))
+    else:
+        found = reduce(np.multiply.outer, counts)
+        yield from _first_difference("coverage", np.array(wanted), found, found != wanted)
+
+
+def _values(case: Case, wanted: list[Any]) -> Iterator[tuple[str, Any, Any]]:
+    instance, dtype = None, DTYPES[case.layers[0].problem.dtype]
+    for number, layer in enumerate(case.layers):
+        operands = operands_of(layer, number * case.calls)
+        if instance is not None:
+            operands = replace(operands, input=instance.expectation().values.astype(dtype.numpy))
+        instance = Instance(layer.problem, operands)
+    assert instance is not None
+    expectation, typed = instance.expectation(), np.array(wanted, object)
+    shape = _without_ones(expectation.values.shape, typed.ndim)
+    if typed.shape != shape:
+        yield "the shape of values", list(typed.shape), list(shape)
+        return
+    numbers = typed.astype(np.float64).reshape(expectation.values.shape)
+    slack = np.array([getattr(number, "slack", 0.0) for number in typed.flat]).reshape(
+        numbers.shape
+    )
+    found = expectation.values.astype(np.float64)
+    with np.errstate(all="ignore"):
+        # Move each number as far towards the reference as its typed decimals allow.
+        nearest = np.where(
+            np.isfinite(found), found.clip(numbers - slack, numbers + slack), numbers
+        )
+        is_unrounded = np.abs(numbers - expectation.sums.values) <= expectation.limit + slack
+        may_be_unrounded = not dtype.is_integer and expectation.sums.is_finite
+        wrong = expectation.wrong(nearest) & ~(is_unrounded & may_be_unrounded)
+    yield from _first_difference(
+        "values", numbers.reshape(shape), found.reshape(shape), wrong.reshape(shape)
+    )
+
+
+def _first_difference(
+    key: str, wanted: Array, found: Array, wrong: Array
+) -> Iterator[tuple[str, Any, Any]]:
+    if wrong.any():
+        index = tuple(np.argwhere(wrong)[0].tolist())
+        place = f"{key} at {list(index)} (the first of {np.count_nonzero(wrong)} that differ)"
+        yield place, *(repr(float(array[index])).removesuffix(".0") for array in (wanted, found))

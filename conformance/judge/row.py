@@ -1,0 +1,233 @@
+"""Gather the judgements of one case into its row of the matrix."""
+
+import itertools
+import zlib
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+
+from conformance.backends.declaration import Declaration
+from conformance.backends.messages import Outcome
+from conformance.casefile.case import Case
+from conformance.diagnosis.wording import causes_of, describe
+from conformance.judge import footprint, shapes
+from conformance.judge.expectations import unmet
+from conformance.judge.trials import Trial
+from conformance.judge.verdict import AGREE, Judgement, judge
+from conformance.meaning.convention import CAUSES, REFERENCE, Convention, mirror, reshape
+from conformance.meaning.dtypes import Array
+from conformance.meaning.features import traits_of
+from conformance.meaning.geometry import receptive_field
+from conformance.meaning.instance import Instance
+from conformance.meaning.problem import Shape
+from conformance.results import model
+
+_SEVERITY = (
+    "agree",
+    "differs",
+    "unsupported",
+    "mismatch",
+    "error",
+    "timeout",
+    "crash",
+    "unavailable",
+)
+_FLIPPED = Convention(flip=True)
+# With more outputs than this, an asymmetric kernel is taken to show a flip without trying it.
+_LARGEST_FLIP_TRIAL = 1 << 16
+
+
+@dataclass(slots=True)
+class Tally:
+    """What one backend has made of a case's trials so far."""
+
+    answers: int = 0
+    worst: Judgement = AGREE
+    rank: tuple[int, bool, bool, bool] = (-1, False, False, False)
+    layer: int = 0
+    call: str = ""
+    shape: Shape | None = None
+    emulated: tuple[str, ...] = ()
+    conventions: dict[int, Convention] = field(default_factory=dict)
+    """For each layer that differs, what reproduced it."""
+    last_output: Array | None = None
+    responses: dict[tuple[int, int], Array] = field(default_factory=dict)
+
+
+class Row:
+    def __init__(self, case: Case, columns: int) -> None:
+        self.case = case
+        self._problems = problems = tuple([layer.problem for layer in case.layers])
+        self._tallies = [Tally() for _ in range(columns)]
+        self._digest = zlib.crc32(msgspec.json.encode(problems))
+        self._shows_flip = False
+        self._trials, self._is_closed = 0, False
+        lost = shapes.dropped_pixels(problems) if case.is_valid else None
+        is_forward = case.is_valid and problems[0].op == "conv"
+        axes = zip(*[problem.axes for problem in problems], strict=True)
+        self.record = model.Case(
+            id=case.id,
+            shape=problems[-1].output_shape if case.is_valid else None,
+            dropped=lost,
+            parameters=sum([problem.parameters for problem in problems]),
+            layers=problems,
+            shape_rule=shapes.shape_rule(problems[-1]),
+            edges=shapes.edges(problems[0], lost),
+            receptive_field=tuple(map(receptive_field, axes)) if is_forward else (),
+            family=case.family,
+            description=case.description,
+            tags=case.tags,
+            file=case.file,
+            shipped=case.is_shipped,
+            definition=case.definition,
+        )
+        self.record.unmet = unmet(case, self.record)
+
+    def open(self, trial: Trial) -> None:
+        """Take note of a trial before any backend answers it."""
+        instance = trial.instance
+        self._trials += 1
+        for tensor in instance.operands.named().values():
+            self._digest = zlib.crc32(tensor.tobytes(), self._digest)
+        self.record.digest = f"{self._digest:08x}"
+        if trial.lit_axis is None and instance.problem.is_valid:
+            self._shows_flip = self._shows_flip or _shows_flip(instance)
+            sums = instance.expectation().sums
+            if not (sums.is_integral and sums.is_finite):
+                self.record.traits = tuple(
+                    dict.fromkeys(self.record.traits + traits_of(instance.operands))
+                )
+
+    def close(self) -> None:
+        """Note that every trial has been opened."""
+        self._is_closed = True
+
+    def complete_columns(self) -> list[int]:
+        tallies = self._tallies if self._is_closed else []
+        return [column for column, tally in enumerate(tallies) if tally.answers == self._trials]
+
+    def add(self, column: int, trial: Trial, outcome: Outcome, declaration: Declaration) -> None:
+        self._tally(self._tallies[column], trial, outcome, declaration)
+        self._tallies[column].answers += 1
+
+    def _tally(
+        self, tally: Tally, trial: Trial, outcome: Outcome, declaration: Declaration
+    ) -> None:
+        judgement, output = judge(trial.instance, outcome, declaration), outcome.output
+        if trial.lit_axis is not None:
+            if judgement.verdict in ("agree", "differs") and output is not None:
+                tally.responses[trial.layer, trial.lit_axis] = footprint.responses(
+                    output, trial.lit_axis
+                )
+            if judgement.verdict in ("agree", "unsupported") or tally.worst.verdict != "agree":
+                return  # A measurement changes the verdict only by showing something new.
+        else:
+            if self.case.calls > 1:
+                judgement = _check_state(judgement, trial, tally, output, declaration)
+            if trial.layer == len(self._problems) - 1 and output is not None:
+                tally.shape = output.shape
+            emulated = outcome.reply.emulated
+            tally.emulated = (
+                tuple(dict.fromkeys(tally.emulated + emulated)) if tally.emulated else emulated
+            )
+        if judgement.conventions and judgement.is_conclusive:
+            tally.conventions.setdefault(trial.layer, judgement.conventions[0])
+        is_fault = judgement.verdict == "differs" and not judgement.is_declared
+        severity = _SEVERITY.index("mismatch" if is_fault else judgement.verdict)
+        rank = severity, judgement.is_conclusive, not is_fault, bool(judgement.detail)
+        if rank > tally.rank:
+            tally.worst, tally.rank, tally.layer, tally.call = (
+                judgement,
+                rank,
+                trial.layer,
+                outcome.reply.call,
+            )
+
+    def cell(self, column: int, backend: str) -> model.Cell:
+        """Return the cell, once every trial has been added. The gate sets `ok`."""
+        tally, record = self._tallies[column], self.record
+        judgement = tally.worst
+        cell = model.Cell(
+            case=record.id,
+            backend=backend,
+            verdict=judgement.verdict,
+            causes=(),
+            ok=False,
+            shape=tally.shape,
+            dropped=None,
+            emulated=tally.emulated,
+            flip="unknown",
+            detail=judgement.detail,
+            proves_nothing=judgement.proves_nothing,
+            layer=tally.layer,
+            call=tally.call,
+        )
+        if judgement.verdict == "agree":
+            cell.dropped, cell.flip = record.dropped, "no" if self._shows_flip else "cannot-tell"
+        elif judgement.verdict == "differs":
+            rivals = [self._explain(convention, tally) for convention in judgement.conventions]
+            first = rivals[0]
+            cell.causes, cell.convention, cell.detail = (
+                first.causes,
+                first.convention,
+                f"It {first.detail}.",
+            )
+            cell.flip, cell.dropped, cell.shape_rule = first.flip, first.dropped, first.shape_rule
+            cell.declared, cell.inconclusive = judgement.is_declared, not judgement.is_conclusive
+            if len(rivals) > 1 or cell.inconclusive:
+                cell.explanations = tuple(rivals)
+        elif len(self._problems) > 1 and cell.verdict not in ("unsupported", "unavailable"):
+            cell.detail = f"Layer {tally.layer + 1}: {cell.detail}"
+        if len(tally.responses) == len(self._problems) * self._problems[0].rank:
+            cell.measured = self._measured(tally)
+        return cell
+
+    def _explain(self, convention: Convention, tally: Tally) -> model.Explanation:
+        by_layer = tally.conventions | {tally.layer: convention}
+        seen = [reshape(by_layer.get(n, REFERENCE), p) for n, p in enumerate(self._problems)]
+        causes = {cause for n, c in by_layer.items() for cause in causes_of(c, self._problems[n])}
+        rule = shapes.shape_rule(seen[-1])
+        return model.Explanation(
+            causes=tuple([cause for cause in CAUSES if cause in causes]),
+            detail=describe(convention, self._problems[tally.layer]),
+            convention=convention,
+            flip="yes" if "flip" in causes else "no" if self._shows_flip else "cannot-tell",
+            dropped=shapes.dropped_pixels(seen) if self.case.is_valid else None,
+            shape_rule=() if rule == self.record.shape_rule else rule,
+        )
+
+    def _measured(self, tally: Tally) -> model.Measured | None:
+        layers, axes = range(len(self._problems)), range(self._problems[0].rank)
+        tables = [[tally.responses[layer, axis] for layer in layers] for axis in axes]
+        fits = all(a.shape[1] == len(b) for chain in tables for a, b in itertools.pairwise(chain))
+        return footprint.summarise(tables) if fits else None
+
+
+def _shows_flip(instance: Instance) -> bool:
+    problem, expectation = instance.problem, instance.expectation()
+    kernel = expectation.values if problem.op == "grad-kernel" else instance.operands.kernel
+    if problem.batch == 0 or kernel.tobytes() == mirror(kernel, _FLIPPED).tobytes():
+        return False
+    if problem.op == "grad-kernel" or expectation.values.size > _LARGEST_FLIP_TRIAL:
+        return True
+    return not expectation.accepts(instance.expectation(_FLIPPED).values)
+
+
+def _check_state(
+    judgement: Judgement, trial: Trial, tally: Tally, output: Array | None, declaration: Declaration
+) -> Judgement:
+    previous, tally.last_output = tally.last_output, output
+    if output is None or previous is None or not trial.reuses_arrays:
+        return judgement
+    is_unchanged = previous.shape == output.shape and np.array_equal(
+        previous, output, equal_nan=True
+    )
+    if trial.is_repeat and declaration.deterministic and not is_unchanged:
+        return Judgement("mismatch", "In two calls on the same numbers it gave different results.")
+    if judgement.verdict == "mismatch" and tally.worst.verdict == "agree":
+        stale = "It was right at first, and wrong once its arrays had been refilled in place."
+        return Judgement(
+            "mismatch", f"{stale} Is something cached between two calls? {judgement.detail}"
+        )
+    return judgement

@@ -1,0 +1,67 @@
+"""The output-shape rule with its numbers filled in, and what becomes of the edges."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from conformance.meaning.geometry import Axis, dropped
+from conformance.meaning.problem import LINE_NAMES, Problem
+from conformance.results.model import Dropped
+
+
+def shape_rule(problem: Problem) -> tuple[str, ...]:
+    return tuple([_rule(axis, problem.is_transposed) for axis in problem.axes])
+
+
+@lru_cache(maxsize=8192)
+def _rule(axis: Axis, is_transposed: bool) -> str:
+    if is_transposed:
+        terms = f"({axis.windows} - 1) * {axis.stride} + {axis.span} - {axis.before} - {axis.after}"
+        return (
+            f"{terms} + {axis.remainder} = {axis.size}" if axis.size else f"{terms} leaves nothing"
+        )
+    room = axis.padded - axis.span
+    quotient = f"({axis.size} + {axis.before} + {axis.after} - {axis.span}) / {axis.stride}"
+    if room < 0 and not axis.windows:
+        return f"the span {axis.span} exceeds {axis.size} + {axis.before} + {axis.after}"
+    for name, value in ("floor", room // axis.stride), ("ceil", -(-room // axis.stride)):
+        if value + 1 == axis.windows:
+            return f"{name}({quotient}) + 1 = {axis.windows}"
+    return f"floor({quotient}) + 1 = {room // axis.stride + 1}, but there are {axis.windows}"
+
+
+def dropped_pixels(stack: Sequence[Problem]) -> Dropped | None:
+    """Return the input's pixels that reach no output, or None where that has no meaning."""
+    first = stack[0]
+    if first.is_transposed:
+        return None
+    for earlier, later in zip(stack, stack[1:], strict=False):
+        if earlier.windows_shape[2:] != later.image_shape[2:]:
+            return None
+    return tuple(
+        [dropped(tuple([(p.axes[axis], p.border) for p in stack])) for axis in range(first.rank)]
+    )
+
+
+def edges(problem: Problem, lost: Dropped | None) -> str:
+    """Tell real pixels that are dropped from a remainder that falls in the padding."""
+    if lost is None:
+        return ""
+    notes = []
+    for noun, axis, indices in zip(LINE_NAMES[problem.rank], problem.axes, lost, strict=True):
+        if len(indices) == 1:
+            notes.append(f"{noun} {indices[0]} is never read")
+        elif indices:
+            listed = ", ".join(map(str, indices[:8])) + ", ..." * (len(indices) > 8)
+            notes.append(f"{len(indices)} {noun}s are never read ({listed})")
+        elif axis.remainder > 0:
+            fate = (
+                "falls in the padding"
+                if axis.remainder <= axis.after
+                else "is read through the border"
+            )
+            notes.append(
+                f"the remainder of {axis.remainder} {noun}{'s' * (axis.remainder > 1)} {fate}"
+            )
+    if not any(lost):
+        notes.append("every pixel is read")
+    return "; ".join(notes)

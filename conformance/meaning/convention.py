@@ -1,0 +1,216 @@
+"""A convention is a value that says how a backend's convolution departs from the reference.
+
+Declarations, diagnosis, `probe` and `port` all speak in these values, and `apply` is the only
+place that gives them meaning.
+"""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.geometry import Axis, Border, Pad, SameRule, same_pads
+from conformance.meaning.layouts import Layout, confuse, restore
+from conformance.meaning.problem import Operands, Problem
+
+Cause = Literal[
+    "flip", "flip-axis", "kernel-layout", "input-layout", "padding", "shape-rounding", "stride",
+    "dilation", "border", "channel-order", "groups", "bias", "overflow", "rounding", "precision",
+    "non-finite",
+]  # fmt: skip
+CAUSES: tuple[Cause, ...] = get_args(Cause)
+
+ChannelOrder = Literal["inputs-reversed", "reversed-in-groups", "outputs-reversed", "both-reversed"]
+Grouping = Literal["inputs", "filters", "both", "outputs", "first-only"]
+"""Which channels are dealt to the groups in turn, in place of in blocks."""
+BiasOrder = Literal["reversed", "first-group", "first-channel"]
+Precision = Literal[
+    "float32", "tf32", "tf32-truncated", "float16", "bfloat16", "bfloat16-truncated"
+]
+Accumulator = Literal["float64", "float32", "float16", "bfloat16"]
+Algorithm = Literal["direct", "fft", "winograd"]
+
+SIGNIFICAND_BITS = {"float32": 24, "tf32": 11, "float16": 11, "bfloat16": 8}
+
+
+class Convention(
+    Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, cache_hash=True
+):
+    """Every default is the reference's own behaviour."""
+
+    flip: bool | tuple[int, ...] = False
+    """True turns the kernel 180 degrees; a tuple mirrors those spatial axes alone."""
+    kernel_layout: Layout | None = None
+    input_layout: Layout | None = None
+    output_layout: Layout | None = None
+    same: SameRule = "upper"
+    pads: tuple[Pad, ...] | None = None
+    """Pads in place of the problem's; a negative one crops."""
+    sizes: tuple[int, ...] | None = None
+    """Output sizes in place of those that the rule gives."""
+    stride: tuple[int, ...] | None = None
+    dilation: tuple[int, ...] | None = None
+    border: Border | None = None
+    channel_order: ChannelOrder | None = None
+    interleaved: Grouping | None = None
+    bias: int | BiasOrder = 1
+    """How many times the bias is added, or how it is misindexed."""
+    overflow: Literal["saturate", "wrap"] = "saturate"
+    rounding: Literal["nearest", "truncate", "floor", "ceil"] = "nearest"
+    precision: Precision | None = None
+    """A narrower format to which operands are rounded."""
+    narrowed: Literal["factors", "all", "input", "kernel"] = "factors"
+    """Which operands those are; "all" takes in the bias."""
+    output_precision: Precision | None = None
+    accumulator: Accumulator | None = None
+    algorithm: Algorithm = "direct"
+    non_finite: Literal["operands-zeroed", "outputs-zeroed", "clamped", "spread"] | None = None
+
+    def changes(self) -> dict[str, Any]:
+        """Return the fields that differ from the reference's."""
+        fields = zip(self.__struct_fields__, astuple(self), _DEFAULTS, strict=True)
+        return {name: value for name, value, default in fields if value != default}
+
+    def __or__(self, other: "Convention") -> "Convention":
+        return self if other is REFERENCE else replace(self, **other.changes())
+
+    def without(self, *names: str) -> "Convention":
+        return replace(self, **{name: getattr(REFERENCE, name) for name in names})
+
+    def flipped_axes(self, rank: int) -> tuple[int, ...]:
+        return tuple(range(rank)) if self.flip is True else self.flip or ()
+
+
+REFERENCE = Convention()
+_DEFAULTS = astuple(REFERENCE)
+
+ARITHMETIC = ("overflow", "rounding", "output_precision", "accumulator", "algorithm")
+"""The fields that change which outputs are accepted, but not the exact sums."""
+
+
+def reshape(convention: Convention, problem: Problem) -> Problem:
+    """Return the problem that a backend with this convention really solves."""
+    moves = convention.pads or convention.sizes or convention.stride or convention.dilation
+    has_own_same = convention.same != "upper" and problem.padding == "same"
+    if not (moves or has_own_same or convention.border or convention.kernel_layout):
+        return problem
+    taps = problem.kernel_shape
+    if convention.kernel_layout and convention.kernel_layout.endswith("swapped"):
+        taps = confuse(np.broadcast_to(0, taps), convention.kernel_layout).shape
+    axes = []
+    for number, axis in enumerate(problem.axes):
+        kernel = taps[2 + number]
+        stride = convention.stride[number] if convention.stride else axis.stride
+        dilation = convention.dilation[number] if convention.dilation else axis.dilation
+        padding = convention.pads[number] if convention.pads else problem.padding or axis.pads
+        size = axis.windows * stride if problem.is_transposed else axis.size
+        if padding == "same" and convention.same != "upper":
+            padding = same_pads(convention.same, size, dilation * (kernel - 1) + 1, stride)
+        if problem.is_transposed:
+            is_word = isinstance(padding, str)
+            extension = problem.requested_output_padding[number] if is_word else axis.remainder
+            changed = Axis.transposed(axis.windows, kernel, stride, dilation, padding, extension)
+            if convention.sizes:
+                changed = replace(changed, size=convention.sizes[number])
+        else:
+            changed = Axis.forward(axis.size, kernel, stride, dilation, padding)
+            if problem.is_gradient:  # The given gradient fixes the number of windows.
+                changed = replace(changed, windows=axis.windows)
+            elif convention.sizes:
+                changed = replace(changed, windows=convention.sizes[number])
+        axes.append(changed)
+    return replace(problem, axes=tuple(axes), border=convention.border or problem.border)
+
+
+def apply(convention: Convention, problem: Problem, operands: Operands) -> Operands:
+    """Return the operands as a backend with this convention sees them."""
+    if convention == REFERENCE:
+        return operands
+    if convention.precision or convention.non_finite == "operands-zeroed":
+        operands = Operands(**{k: _degrade(convention, k, v) for k, v in operands.named().items()})
+    image, kernel, bias = operands.input, operands.kernel, operands.bias
+    if problem.op != "grad-kernel":
+        kernel = mirror(confuse(kernel, convention.kernel_layout), convention)
+    image = confuse(image, convention.input_layout)
+    if convention.channel_order or convention.interleaved:
+        image = image[:, channels_read(convention, problem)]
+    if bias is not None and convention.bias != 1:
+        bias = bias_added(convention, problem, bias)
+    if convention.interleaved in ("filters", "both"):
+        dealt = _dealt(problem.filters, problem.groups)
+        kernel, bias = kernel[dealt], None if bias is None else bias[dealt]
+    return Operands(image, kernel, bias, operands.grad_output)
+
+
+def restore_output(convention: Convention, problem: Problem, output: Array) -> Array:
+    """Undo whatever this convention does to an output after computing it."""
+    if output.ndim != problem.rank + 2:
+        return output
+    output = restore(output, convention.output_layout)
+    if problem.op == "grad-kernel":
+        output = restore(mirror(output, convention), convention.kernel_layout)
+    if output.shape[1] != problem.output_channels:
+        return output
+    if convention.channel_order in ("outputs-reversed", "both-reversed"):
+        output = output[:, ::-1]
+    if convention.interleaved in ("filters", "both", "outputs"):
+        output = output[:, _dealt(output.shape[1], problem.groups)]
+    return output
+
+
+def mirror(kernel: Array, convention: Convention) -> Array:
+    flipped = convention.flipped_axes(kernel.ndim - 2)
+    steps = [slice(None, None, -1 if axis in flipped else 1) for axis in range(kernel.ndim - 2)]
+    return kernel[:, :, *steps]
+
+
+def channels_read(convention: Convention, problem: Problem) -> Array:
+    """Return the input channel that stands in for each of the reference's."""
+    count, groups = problem.input_shape[1], problem.groups
+    channels = np.arange(count)
+    if convention.channel_order in ("inputs-reversed", "both-reversed"):
+        channels = channels[::-1]
+    elif convention.channel_order == "reversed-in-groups":
+        channels = channels.reshape(groups, -1)[:, ::-1].ravel()
+    if convention.interleaved in ("inputs", "both"):
+        return channels[_dealt(count, groups)]
+    if convention.interleaved == "first-only":
+        return np.tile(channels[: count // groups], groups)
+    return channels
+
+
+def bias_added(convention: Convention, problem: Problem, bias: Array) -> Array:
+    if isinstance(convention.bias, int):
+        return bias.astype(np.float64) * convention.bias
+    if convention.bias == "reversed":
+        return bias[::-1]
+    period = len(bias) // problem.groups if convention.bias == "first-group" else 1
+    return bias[np.arange(len(bias)) % period]
+
+
+def _dealt(count: int, groups: int) -> Array:
+    """Return the channels group by group, where channel `c` belongs to group `c % groups`."""
+    return np.arange(count).reshape(-1, groups).T.ravel()
+
+
+def _degrade(convention: Convention, name: str, tensor: Array) -> Array:
+    tensor = tensor.astype(np.float64)
+    if convention.non_finite == "operands-zeroed":
+        tensor = np.where(np.isfinite(tensor), tensor, 0)
+    is_narrowed = convention.narrowed in ("all", name, "factors" if name != "bias" else None)
+    return narrow(tensor, convention.precision) if convention.precision and is_narrowed else tensor
+
+
+def narrow(values: Array, precision: Precision) -> Array:
+    """Round float64 values to a narrower format, and return them as float64."""
+    name, _, truncated = precision.partition("-")
+    if name in DTYPES and not truncated:
+        with np.errstate(over="ignore"):
+            return values.astype(name).astype(np.float64)
+    bits = SIGNIFICAND_BITS[name]
+    fractions, exponents = np.frexp(values)
+    scaled = np.ldexp(fractions, bits)
+    narrowed: Array = np.ldexp(np.trunc(scaled) if truncated else np.rint(scaled), exponents - bits)
+    return narrowed

@@ -1,0 +1,175 @@
+"""Which outputs are right. Every limit is derived from the arithmetic; none is hand-picked.
+
+docs/tolerances.md gives the derivation.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from conformance.meaning.convention import Convention, narrow
+from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.sums import Sums
+
+# How much Winograd's transforms amplify rounding errors along one axis, for tiles up to F(6, 3).
+_WINOGRAD_GROWTH = 32
+# Roundings in each butterfly stage, over the two forward transforms and the inverse.
+_FFT_ROUNDINGS = 3 * 2
+
+_TO_INTEGER = {"nearest": np.rint, "truncate": np.trunc, "floor": np.floor, "ceil": np.ceil}
+
+
+class Expectation:
+    """The set of outputs that a right backend with this convention's arithmetic could return.
+
+    Rounding is monotonic, so that set is an interval for each element: from the rounded
+    `sum - limit` to the rounded `sum + limit`.
+    """
+
+    def __init__(self, sums: Sums, convention: Convention, channel_sums: int = 0) -> None:
+        """`channel_sums` counts the partial results that are added in the output's own dtype."""
+        self.sums = sums
+        self.convention = convention
+        self._channel_sums = channel_sums
+        self._dtype = dtype = DTYPES[sums.problem.dtype]
+        accumulator = convention.accumulator or ("float32" if convention.precision else None)
+        self._accumulator = DTYPES[accumulator] if accumulator else dtype.accumulator
+        self._exact_up_to = min(self._accumulator.exact_up_to, dtype.weights.exact_up_to)
+        self._may_be_exact = sums.is_integral and convention.algorithm == "direct"
+        self.is_exact = self._may_be_exact and sums.is_finite and sums.bound <= self._exact_up_to
+        self._is_unrounded = self.is_exact and not (dtype.is_integer or convention.output_precision)
+
+    def accepts(self, output: Array) -> bool:
+        """Say whether every element of an output of the right shape is right."""
+        if self._is_unrounded:
+            return bool((output == self.sums.values).all())
+        return not self.wrong(output).any()
+
+    def wrong(self, output: Array) -> Array:
+        """Return a mask of the elements that no right backend could have returned."""
+        if self._is_unrounded:
+            return np.asarray(output != self.sums.values)
+        with np.errstate(all="ignore"):
+            low, high = self._interval
+            output = output.astype(low.dtype, copy=False)
+            right = (low <= output) & (output <= high)
+            if self._dtype.is_integer:
+                return ~(right | self._wraps_to(output) | self._is_undefined)
+            if precision := self.convention.output_precision:
+                right &= narrow(output.astype(np.float64), precision) == output
+            if not self.sums.is_finite:
+                right = self._follows_non_finite(output, right)
+            if self._may_overflow is not None:
+                right |= self._may_overflow & ~(
+                    np.isfinite(output) & np.isfinite(self.sums.magnitude)
+                )
+        return np.asarray(~right)
+
+    @cached_property
+    def values(self) -> Array:
+        """The one output to show as expected: the sums, rounded once."""
+        with np.errstate(all="ignore"):
+            values = self.sums.values
+            if not self.sums.is_finite:
+                values = np.where(self.sums.forced == 0, values, self.sums.forced)
+            return self._round(values)
+
+    @cached_property
+    def proves_nothing(self) -> bool:
+        """True where the limit is so wide that an output of zeros would pass in error."""
+        if self.is_exact or not self.values.any():
+            return False
+        return self.accepts(np.zeros(self.values.shape, self._dtype.numpy))
+
+    @cached_property
+    def limit(self) -> Array | float:
+        """How far each unrounded sum may be from the exact one."""
+        if self.is_exact:
+            return 0.0
+        sums, dtype, accumulator = self.sums, self._dtype.weights, self._accumulator
+        terms, transform = sums.problem.terms + 1, self._transform_roundings
+        relative = 2 * (terms + transform) * accumulator.roundoff
+        relative += terms * DTYPES["float64"].roundoff  # The reference's own error.
+        relative += (bool(sums.bias.size) + self._channel_sums) * dtype.roundoff
+        underflow = (terms + transform) * accumulator.smallest_normal
+        underflow += (1 + self._channel_sums) * dtype.smallest_normal
+        with np.errstate(all="ignore"):
+            limit: Array = np.multiply(self._magnitude, relative, dtype=np.float64)
+            limit += underflow + sums.subnormal_share(dtype.smallest_normal)
+        if self._may_be_exact:
+            limit[sums.magnitude <= self._exact_up_to] = 0
+        return limit
+
+    @property
+    def _magnitude(self) -> Array:
+        is_direct = self.convention.algorithm == "direct"
+        return self.sums.magnitude if is_direct else self.sums.spread_magnitude
+
+    @property
+    def _transform_size(self) -> int:
+        return math.prod(2 * (axis.padded + axis.span) for axis in self.sums.problem.axes)
+
+    @property
+    def _transform_roundings(self) -> float:
+        if self.convention.algorithm == "fft":
+            return _FFT_ROUNDINGS * math.log2(max(self._transform_size, 2))
+        return _WINOGRAD_GROWTH**self.sums.problem.rank * (self.convention.algorithm == "winograd")
+
+    @cached_property
+    def _interval(self) -> tuple[Array, Array]:
+        values, limit = self.sums.values, self.limit
+        return self._round(values - limit), self._round(values + limit)
+
+    def _round(self, values: Array) -> Array:
+        dtype = self._dtype
+        if not dtype.is_integer:
+            if self.convention.output_precision:
+                values = narrow(values.astype(np.float64), self.convention.output_precision)
+            rounded = values.astype(dtype.numpy, copy=False)
+            return rounded if rounded.itemsize > 2 else rounded.astype(np.float32)
+        whole: Array = _TO_INTEGER[self.convention.rounding](values.astype(np.float64))
+        if self.convention.overflow == "wrap":
+            return whole
+        return np.clip(whole, float(dtype.lowest), float(dtype.highest))
+
+    def _wraps_to(self, output: Array) -> Array | bool:
+        if self.convention.overflow != "wrap":
+            return False
+        low, high = self._interval
+        period = float(self._dtype.highest - self._dtype.lowest + 1)
+        # C leaves a cast undefined past the range of its int, and processors differ there.
+        undefined = (np.maximum(-low, high) >= 2**31) & (
+            (low < self._dtype.lowest) | (high > self._dtype.highest)
+        )
+        return np.asarray(((output - low) % period <= high - low) | undefined)
+
+    @property
+    def _is_undefined(self) -> Array | bool:
+        """NaN and Inf have no integer value."""
+        return False if self.sums.is_finite else (self.sums.forced != 0) | self.sums.may_be_nan
+
+    def _follows_non_finite(self, output: Array, within_limit: Array) -> Array:
+        forced, treatment = self.sums.forced, self.convention.non_finite
+        is_nan = np.isnan(output)
+        if treatment in ("outputs-zeroed", "clamped"):
+            top = self._dtype.highest * (treatment == "clamped")
+            replaced = np.nan_to_num(forced, posinf=top, neginf=-top)
+            as_forced = (output == replaced) | ((output == forced) & (treatment != "clamped"))
+            return np.where(forced == 0, within_limit, as_forced)
+        right = np.where(forced == 0, within_limit, (output == forced) | is_nan & np.isnan(forced))
+        if treatment == "spread" or self.convention.algorithm != "direct":
+            return np.asarray(right | ~np.isfinite(output))
+        return np.asarray(right | is_nan & self.sums.may_be_nan)
+
+    @cached_property
+    def _may_overflow(self) -> Array | None:
+        """Where a partial sum could overflow in some order of summing; None if nowhere."""
+        sums = self.sums
+        is_stored = self._channel_sums or sums.bias.size
+        ceiling = min(self._accumulator.highest, self._dtype.highest if is_stored else math.inf)
+        if self.convention.algorithm != "direct":
+            ceiling /= self._transform_size * self._transform_roundings
+            largest = max(sums.data_peak, float(sums.spread_magnitude.max(initial=0)))
+            return np.full(sums.values.shape, True) if largest > ceiling else None
+        return None if sums.bound < ceiling else sums.magnitude + self.limit >= ceiling

@@ -1,0 +1,174 @@
+"""The contents of `results.json`, which docs/results.md describes."""
+
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+
+from conformance.backends.declaration import Declaration
+from conformance.meaning.convention import Cause, Convention
+from conformance.meaning.problem import Problem, Shape
+
+FORMAT = 1
+
+Verdict = Literal[
+    "agree", "differs", "mismatch", "unsupported", "error", "crash", "timeout", "unavailable"
+]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+JUDGED = ("agree", "differs", "mismatch")
+"""The verdicts that come of looking at an answer."""
+
+Flip = Literal["no", "yes", "cannot-tell", "unknown"]
+Dropped = tuple[tuple[int, ...], ...]
+
+
+class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
+    pass
+
+
+class Backend(Record, kw_only=True):
+    """A column of the matrix."""
+
+    name: str
+    """The text given to `--backend`."""
+    version: str
+    library: str = ""
+    environment: str = ""
+    """Tells apart the columns of one backend in a merged report."""
+    declaration: Declaration | None = None
+    facts: dict[str, str] = {}
+    """Python, platform, processor features and the library's switches."""
+    unavailable: str | None = None
+
+
+class Case(Record, kw_only=True):
+    """A row of the matrix: what the reference makes of one case."""
+
+    id: str
+    shape: Shape | None
+    """The output's; null for an invalid problem."""
+    dropped: Dropped | None
+    parameters: int
+    layers: tuple[Problem, ...]
+    shape_rule: tuple[str, ...] = ()
+    """For each axis, the formula of the output's size with the numbers filled in."""
+    edges: str = ""
+    """What becomes of the pixels beyond the last window."""
+    receptive_field: Shape = ()
+    family: str = ""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    file: str = ""
+    """Empty for a shipped case."""
+    shipped: bool = False
+    definition: Any = None
+    digest: str = ""
+    """Equal for equal problems with equal numbers."""
+    traits: tuple[str, ...] = ()
+    unmet: tuple[str, ...] = ()
+    """The parts of `expect` that the reference contradicts."""
+
+
+class Explanation(Record, kw_only=True):
+    """One convention that reproduces a cell's whole output, and what follows from it."""
+
+    causes: tuple[Cause, ...]
+    detail: str
+    convention: Convention
+    flip: Flip
+    dropped: Dropped | None
+    shape_rule: tuple[str, ...] = ()
+
+
+class Measured(Record, kw_only=True):
+    """What changing pixels showed on the backend itself."""
+
+    dropped: Dropped
+    coverage: tuple[tuple[int, ...], ...]
+    """For each axis, the windows over each pixel; a pixel's count is the product over the axes."""
+    receptive_field: Shape
+
+
+class Cell(Record, kw_only=True):
+    case: str
+    backend: str
+    verdict: Verdict
+    causes: tuple[Cause, ...]
+    ok: bool
+    shape: Shape | None
+    dropped: Dropped | None
+    emulated: tuple[str, ...]
+    flip: Flip
+    environment: str = ""
+    detail: str = ""
+    convention: Convention | None = None
+    shape_rule: tuple[str, ...] = ()
+    """Left out where it is the case's."""
+    declared: bool = False
+    """The backend declares this difference."""
+    defect: str | None = None
+    """The id of the known defect that this is."""
+    baselined: bool = False
+    proves_nothing: bool = False
+    """The limit is so wide that zeros would have passed."""
+    explanations: tuple[Explanation, ...] = ()
+    """All that fit, where there are rivals or the fit could be chance."""
+    inconclusive: bool = False
+    layer: int = 0
+    """In a stack, the layer that the verdict is about."""
+    call: str = ""
+    measured: Measured | None = None
+
+
+class Defect(Record, kw_only=True):
+    """A known defect that some cell met."""
+
+    id: str
+    library: str
+    versions: str
+    reason: str
+
+
+class Finding(Record, kw_only=True):
+    """The cells of one backend that have one cause."""
+
+    backend: str
+    environment: str = ""
+    verdict: Verdict
+    causes: tuple[Cause, ...] = ()
+    defect: str | None = None
+    ok: bool
+    count: int
+    example: str
+    """The id of the smallest case."""
+    detail: str
+    """That case's detail."""
+    shared: str = ""
+    """What these cases have in common that the passing ones lack."""
+
+
+class Results(Record, kw_only=True):
+    format: Literal[1]
+    backends: list[Backend]
+    cases: list[Case]
+    cells: list[Cell]
+    version: str = ""
+    """Of conv-conformance."""
+    shards: list[tuple[int, int]] = []
+    """The shards that these results hold, as (i, n); empty for a whole run."""
+    interrupted: bool = False
+    strict: bool = False
+    require: float = 0
+    defects: list[Defect] = []
+    findings: list[Finding] = []
+    status: int | None = None
+    """The exit status, once the gate has decided."""
+    reasons: list[str] = []
+    """Why the status is not 0."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    def column(self, backend: Backend) -> list[Cell]:
+        key = backend.name, backend.environment
+        return [cell for cell in self.cells if (cell.backend, cell.environment) == key]

@@ -1,0 +1,54 @@
+"""Choose between rival explanations by what a backend's other cases support."""
+
+from collections import Counter
+
+from conformance.meaning.convention import Cause
+from conformance.results.model import Cell, Explanation
+
+
+def settle(column: list[Cell]) -> None:
+    """Decide the ambiguous cells of one backend. Deciding again, as after a merge, is safe."""
+    ambiguous = [cell for cell in column if cell.explanations]
+    if not ambiguous:
+        return
+    certain: Counter[frozenset[Cause]] = Counter()
+    possible: Counter[frozenset[Cause]] = Counter()
+    has_other_faults = False
+    for cell in column:
+        if cell.explanations and not cell.inconclusive:
+            possible.update(frozenset(rival.causes) for rival in cell.explanations)
+        elif cell.verdict == "differs" and not cell.explanations:
+            certain[frozenset(cell.causes)] += 1
+        is_fault = cell.verdict in ("differs", "mismatch") and not cell.declared
+        has_other_faults |= is_fault and not cell.inconclusive
+
+    def support(rival: Explanation) -> tuple[int, int]:
+        """Count the cases that show at least these causes, first those that show nothing else."""
+        own = frozenset(rival.causes)
+        first, second = (
+            sum(n for c, n in counts.items() if own <= c) for counts in (certain, possible)
+        )
+        return first, second
+
+    for cell in ambiguous:
+        best = max(cell.explanations, key=support)
+        stands_alone = len(best.causes) == 1 and not has_other_faults
+        is_credible = not cell.inconclusive or any(support(best)) or stands_alone
+        _choose(cell, best if is_credible else None)
+
+
+def _choose(cell: Cell, chosen: Explanation | None) -> None:
+    if chosen is None:
+        cell.verdict, cell.causes, cell.convention = "mismatch", (), None
+        cell.flip, cell.dropped, cell.shape_rule = "unknown", None, ()
+        cell.detail = (
+            "The output is wrong, and too small to say why. It would fit a backend that "
+            f"{cell.explanations[0].detail}, but no other case supports that."
+        )
+        return
+    cell.verdict, cell.causes, cell.convention = "differs", chosen.causes, chosen.convention
+    cell.flip, cell.dropped, cell.shape_rule = chosen.flip, chosen.dropped, chosen.shape_rule
+    cell.detail = f"It {chosen.detail}."
+    if rivals := [rival for rival in cell.explanations if rival is not chosen]:
+        named = "; or ".join(f"{' + '.join(r.causes)}: it {r.detail}" for r in rivals[:2])
+        cell.detail += f" This case cannot tell that from {named}."

@@ -1,0 +1,138 @@
+"""Drive cases through the backends side by side, and judge the answers as they come."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+
+from conformance import __version__
+from conformance.backends.messages import Outcome, encode_request
+from conformance.backends.pool import Pool
+from conformance.backends.provenance import machine_facts
+from conformance.backends.worker import Worker
+from conformance.casefile.case import Case
+from conformance.gate.defects import KnownDefect, defects_of, match
+from conformance.judge.row import Row
+from conformance.judge.trials import Trial, trials_of
+from conformance.results import model
+
+# Fast backends run ahead of one that is still importing, until this much waits for it.
+_WINDOW_BYTES = 256 << 20
+_BYTES_PER_TRIAL = 12_000
+# How much is prepared between two looks at the workers.
+_STEP_BYTES = 48 * _BYTES_PER_TRIAL
+
+
+class Runner:
+    def __init__(self, pool: Pool, on_answer: Callable[[], None] = lambda: None) -> None:
+        self._pool = pool
+        self._on_answer = on_answer
+        self._open_rows: deque[Row] = deque()
+        self._bytes_in_flight = 0
+        self._defects_met: dict[str, KnownDefect] = {}
+        self._defects_of = cache(lambda worker: defects_of(worker.spec.built_in, describe(worker)))
+
+    def rows(self, cases: Iterable[Case]) -> Iterator[tuple[model.Case, list[model.Cell]]]:
+        """Yield each case with its cells, in order. The gate has not seen them yet."""
+        prepared = 0
+        for case in cases:
+            row = Row(case, len(self._pool.workers))
+            self._open_rows.append(row)
+            for trial in trials_of(case):
+                prepared += self._submit(row, trial)
+                if prepared >= _STEP_BYTES:
+                    prepared = 0
+                    self._pool.pump(wait=0)
+                    yield from self._finished_rows()
+                while self._bytes_in_flight > _WINDOW_BYTES:
+                    self._pool.pump()
+            row.close()
+        while self._pool.is_busy:
+            yield from self._finished_rows()
+            self._pool.pump()
+        yield from self._finished_rows()
+
+    def results(self, rows: Iterable[tuple[model.Case, list[model.Cell]]]) -> model.Results:
+        """Collect rows. An interrupt keeps what was judged, and marks the results as incomplete."""
+        results = model.Results(format=1, backends=[], cases=[], cells=[], version=__version__)
+        kept = []
+        try:
+            kept.extend(rows)
+        except KeyboardInterrupt:
+            results.interrupted = True
+            kept += [self._finish(row) for row in self._open_rows if row.complete_columns()]
+        results.cases = [case for case, _ in kept]
+        results.cells = [cell for _, cells in kept for cell in cells]
+        results.backends = [describe(worker) for worker in self._pool.workers]
+        results.defects = [defect.record() for defect in self._defects_met.values()]
+        return results
+
+    def _submit(self, row: Row, trial: Trial) -> int:
+        instance, workers = trial.instance, self._pool.workers
+        flags = {"reuse": True} if trial.reuses_arrays else {}
+        request = encode_request(instance.problem, instance.operands, **flags)
+        # The sums under each declared convention are kept too, with their limits.
+        size = (
+            _BYTES_PER_TRIAL
+            + 3 * len(request.encoded)
+            + 16 * math.prod(instance.problem.output_shape)
+        )
+        unanswered = len(workers)
+        self._bytes_in_flight += size
+        row.open(trial)
+
+        def answer(column: int, outcome: Outcome) -> None:
+            nonlocal unanswered
+            row.add(column, trial, outcome, workers[column].declaration)
+            unanswered -= 1
+            if not unanswered:
+                self._bytes_in_flight -= size
+            if trial.lit_axis is None and not (trial.layer or trial.reuses_arrays):
+                self._on_answer()
+
+        for column, worker in enumerate(workers):
+            worker.submit(request, partial(answer, column))
+        return size
+
+    def _finished_rows(self) -> Iterator[tuple[model.Case, list[model.Cell]]]:
+        while self._open_rows and len(self._open_rows[0].complete_columns()) == len(
+            self._pool.workers
+        ):
+            yield self._finish(self._open_rows.popleft())
+
+    def _finish(self, row: Row) -> tuple[model.Case, list[model.Cell]]:
+        return row.record, [self._cell(row, column) for column in row.complete_columns()]
+
+    def _cell(self, row: Row, column: int) -> model.Cell:
+        worker = self._pool.workers[column]
+        cell = row.cell(column, worker.spec.name)
+        if cell.verdict not in ("agree", "unsupported", "unavailable") and not cell.declared:
+            record = row.record
+            if defect := match(
+                self._defects_of(worker), cell.verdict, record.layers[cell.layer], record.traits
+            ):
+                self._defects_met[defect.id] = defect
+                _blame(cell, defect)
+        return cell
+
+
+def _blame(cell: model.Cell, defect: KnownDefect) -> None:
+    if cell.inconclusive:  # The defect is a better explanation than a chance fit.
+        cell.verdict, cell.causes, cell.convention, cell.detail = "mismatch", (), None, ""
+        cell.flip, cell.dropped, cell.shape_rule = "unknown", None, ()
+    cell.defect, cell.explanations, cell.inconclusive = defect.id, (), False
+    cell.detail = f"{cell.detail} Known defect {defect.id}: {defect.reason}".strip()
+
+
+def describe(worker: Worker) -> model.Backend:
+    greeting = worker.greeting
+    if greeting is None:
+        return model.Backend(name=worker.spec.name, version="", unavailable=worker.unavailable)
+    return model.Backend(
+        name=worker.spec.name,
+        version=greeting.version,
+        library=greeting.library,
+        declaration=worker.declaration,
+        facts=machine_facts() | greeting.facts,
+        unavailable=worker.unavailable,
+    )

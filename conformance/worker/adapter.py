@@ -1,0 +1,107 @@
+"""What every backend in a Python worker is: something that writes the code for a request.
+
+An adapter writes the lines that make the call, and the worker runs those very lines. The call in
+a report, a bug report's script and the code that `port` prints therefore cannot drift from what
+was judged.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from importlib import metadata
+from types import CodeType
+from typing import Any, ClassVar
+
+from conformance.errors import UsageError, suggest
+from conformance.worker.protocol import Request
+
+VARIABLES = {"input": "x", "kernel": "w", "bias": "b", "grad_output": "dy"}
+
+
+class Script:
+    """Lines that compute the NumPy array `y` from the arrays `x`, `w`, `b` and `dy`."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.call = ""
+        """The one expression that is the library's own convolution."""
+        self.emulated: list[str] = []
+        """The steps that the adapter composed because the library lacks them."""
+        self.algorithm: str | None = None
+        """Set where the library documents a transform for this problem."""
+
+    def add(self, line: str, emulates: str | None = None) -> None:
+        self.lines.append(line)
+        if emulates and emulates not in self.emulated:
+            self.emulated.append(emulates)
+
+    def add_call(self, variable: str, call: str) -> None:
+        self.call = call
+        self.add(f"{variable} = {call}")
+
+    def run(self, namespace: dict[str, Any]) -> Any:
+        for line in self.lines:
+            exec(_compile(line), namespace)
+        return namespace["y"]
+
+
+@lru_cache(maxsize=8192)
+def _compile(line: str) -> CodeType:
+    # Lines recur far more often than whole scripts do.
+    return compile(line, "<adapter>", "exec")
+
+
+class Adapter:
+    distributions: ClassVar[tuple[str, ...]] = ()
+    """The names under which the library may be installed; the first one found gives the version."""
+    switches: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """The values that each switch may take in `--backend NAME,SWITCH=VALUE`."""
+    refusals: ClassVar[tuple[str, ...]] = ()
+    """The names of the library's exceptions that mean "not implemented"."""
+    imports = ""
+    """Code that runs once, and makes the library's names available to every script."""
+    declaration: Mapping[str, Any] = {}
+
+    def __init__(self, settings: Mapping[str, str] | None = None) -> None:
+        self.settings = dict(settings or {})
+        for name, value in self.settings.items():
+            if name not in self.switches:
+                hint = suggest(name, self.switches) if self.switches else "It has none."
+                raise UsageError(f"unknown switch '{name}'. {hint}")
+            if value not in self.switches[name]:
+                raise UsageError(
+                    f"{name} cannot be '{value}'. {suggest(value, self.switches[name])}"
+                )
+        self.namespace: dict[str, Any] = {}
+
+    def environment(self) -> dict[str, str]:
+        """Return the environment variables to set before the library is imported."""
+        return {}
+
+    def preamble(self) -> str:
+        """Return all the code that comes before the first script."""
+        settings = [f"os.environ[{k!r}] = {v!r}" for k, v in self.environment().items()]
+        opening = ["import os", *settings] if settings else []
+        return "\n".join([*opening, "import numpy as np", self.imports]).strip()
+
+    def start(self) -> None:
+        """Import the library. An ImportError makes the backend unavailable."""
+        exec(self.preamble(), self.namespace)
+
+    def library(self) -> tuple[str, str]:
+        """Return the library's name and version."""
+        for name in self.distributions:
+            try:
+                return self.distributions[0], metadata.version(name)
+            except metadata.PackageNotFoundError:
+                continue
+        return "", ""
+
+    def facts(self) -> dict[str, str]:
+        """Return the state of whatever else in the library can change a result."""
+        return {}
+
+    def write(self, request: Request, script: Script) -> None:
+        """Write the code for a request, or raise NotImplementedError with the reason."""
+        raise NotImplementedError

@@ -1,0 +1,118 @@
+"""`torch.nn.Conv1d`, `Conv2d` and `Conv3d`, their transposes, and autograd."""
+
+from __future__ import annotations
+
+from conformance.worker import compose
+from conformance.worker.adapter import VARIABLES, Adapter, Script
+from conformance.worker.protocol import Request
+
+_MODES = {"zeros": "zeros", "replicate": "replicate", "reflect": "reflect", "circular": "circular"}
+
+
+class Conv(Adapter):
+    distributions = ("torch",)
+    switches = {"onednn": ("on", "off")}
+    declaration = {
+        "ops": ["conv", "conv-transpose", "grad-input", "grad-kernel"],
+        "ranks": [1, 2, 3],
+        "dtypes": ["float32", "float64", "float16", "bfloat16"],
+        "border_names": _MODES,
+    }
+
+    def preamble(self) -> str:
+        lines = [super().preamble(), "import torch"]
+        if "onednn" in self.settings:
+            lines.append(f"torch.backends.mkldnn.enabled = {self.settings['onednn'] == 'on'}")
+        return "\n".join(lines)
+
+    def facts(self) -> dict[str, str]:
+        torch = self.namespace["torch"]
+        return {
+            "onednn": "on" if torch.backends.mkldnn.enabled else "off",
+            "isa": torch.backends.cpu.get_cpu_capability(),
+            "threads": str(torch.get_num_threads()),
+        }
+
+    def write(self, request: Request, script: Script) -> None:
+        self._to_tensors(request, script)
+        if request.op == "grad-input":
+            script.add("image = x.requires_grad_()")
+        cuts: compose.Pads = ()
+        if request.op == "conv-transpose":
+            layer, cuts = self._transposed_layer(request)
+        else:
+            layer = self._forward_layer(request, script)
+        script.add_call("layer", layer)
+        script.add(f"layer.weight = torch.nn.Parameter(w, {request.op == 'grad-kernel'})")
+        if request.has_bias:
+            script.add("layer.bias = torch.nn.Parameter(b, False)")
+        script.add("y = layer(x)")
+        compose.crop(script, cuts)
+        if "grad_output" in request.tensors:
+            wanted = "image" if request.op == "grad-input" else "layer.weight"
+            script.add(f"(y,) = torch.autograd.grad(y, {wanted}, dy)")
+        if request.dtype == "bfloat16":
+            script.add("y = y.view(torch.int16).numpy().view(dtype)")
+        else:
+            script.add("y = y.numpy()")
+
+    def _to_tensors(self, request: Request, script: Script) -> None:
+        names = ", ".join(VARIABLES[name] for name in request.tensors)
+        if request.memory == "reversed":  # A tensor cannot have a negative stride.
+            script.add(f"{names} = (array.copy() for array in ({names}))", "memory")
+        if request.dtype == "bfloat16":  # PyTorch does not know NumPy's bfloat16, but its bits.
+            script.add("dtype = x.dtype")
+            convert = "torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)"
+            script.add(f"{names} = ({convert} for array in ({names}))")
+        else:
+            script.add(f"{names} = map(torch.from_numpy, ({names}))")
+
+    def _forward_layer(self, request: Request, script: Script) -> str:
+        border = request.border if request.is_padded else "zeros"
+        if request.padding == "same" and max(request.stride) > 1:
+            raise NotImplementedError("PyTorch refuses padding='same' with a stride")
+        is_even = all(before == after for before, after in request.pads)
+        if border in _MODES and (is_even or request.padding == "same"):
+            self._check_mode(request, border)
+            is_word = request.padding in ("same", "valid")
+            padding = request.padding if is_word else tuple(before for before, _ in request.pads)
+        else:
+            compose.pad(
+                request,
+                script,
+                zeros="torch.nn.functional.pad(x, {last_first})",
+                gather="x.index_select({axis}, torch.as_tensor({indices}, device=x.device))",
+            )
+            padding, border = "valid", "zeros"
+        mode = "" if border == "zeros" else f", padding_mode={_MODES[border]!r}"
+        return (
+            f"torch.nn.Conv{request.rank}d(x.shape[1], w.shape[0], w.shape[2:], "
+            f"padding={padding!r}{mode}{self._shared_arguments(request)})"
+        )
+
+    def _check_mode(self, request: Request, border: str) -> None:
+        excess = max(max(pad) - size for pad, size in zip(request.pads, request.input.shape[2:]))
+        if border == "reflect" and excess >= 0:
+            raise NotImplementedError("PyTorch's reflect needs a pad below the image's size")
+        if border == "circular" and excess > 0:
+            raise NotImplementedError("PyTorch's circular wraps around only once")
+
+    def _transposed_layer(self, request: Request) -> tuple[str, compose.Pads]:
+        padding = tuple(min(pad) for pad in request.pads)
+        extensions, cuts = compose.transposed_trim(request, [(width, width) for width in padding])
+        if any(e >= max(s, d) for e, s, d in zip(extensions, request.stride, request.dilation)):
+            raise NotImplementedError("PyTorch needs output_padding below the stride or dilation")
+        layer = (
+            f"torch.nn.ConvTranspose{request.rank}d(w.shape[0], w.shape[1] * {request.groups}, "
+            f"w.shape[2:], padding={padding}, output_padding={extensions}"
+            f"{self._shared_arguments(request)})"
+        )
+        return layer, cuts
+
+    def _shared_arguments(self, request: Request) -> str:
+        return (
+            f", stride={request.stride}" * (max(request.stride) > 1)
+            + f", dilation={request.dilation}" * (max(request.dilation) > 1)
+            + f", groups={request.groups}" * (request.groups > 1)
+            + f", bias={request.has_bias}"
+        )

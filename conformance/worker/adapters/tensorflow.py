@@ -1,0 +1,114 @@
+"""`tf.nn.conv1d`, `conv2d` and `conv3d`, their transposes, and `tf.GradientTape`."""
+
+from __future__ import annotations
+
+from textwrap import indent
+
+from conformance.worker import compose
+from conformance.worker.adapter import Adapter, Script
+from conformance.worker.protocol import Request
+
+
+class Conv(Adapter):
+    distributions = ("tensorflow", "tensorflow-cpu", "tf-nightly")
+    switches = {"onednn": ("on", "off")}
+    refusals = ("UnimplementedError",)
+    imports = "import tensorflow as tf"
+    declaration = {
+        "ops": ["conv", "conv-transpose", "grad-input", "grad-kernel"],
+        "ranks": [1, 2, 3],
+        "dtypes": ["float32", "float64", "float16", "bfloat16"],
+    }
+
+    def environment(self) -> dict[str, str]:
+        if "onednn" not in self.settings:
+            return {}
+        return {"TF_ENABLE_ONEDNN_OPTS": "1" if self.settings["onednn"] == "on" else "0"}
+
+    def facts(self) -> dict[str, str]:
+        from tensorflow.python.util import _pywrap_util_port as port
+
+        return {"onednn": "on" if port.IsMklEnabled() else "off"}
+
+    def write(self, request: Request, script: Script) -> None:
+        rank = request.rank
+        channels_last = (0, *range(2, rank + 2), 1)
+        script.add(f"w = w.transpose{(*range(2, rank + 2), 1, 0)}")
+        cuts: compose.Pads = ()
+        if request.op == "conv":
+            self._forward(request, script, f"x.transpose{channels_last}")
+        elif request.op == "conv-transpose":
+            cuts = self._transposed(request, script, f"x.transpose{channels_last}")
+        else:
+            self._gradient(request, script, channels_last)
+            return
+        if request.has_bias:
+            script.add("y = tf.nn.bias_add(y, b)")
+        script.add(f"y = y.numpy().transpose{(0, rank + 1, *range(1, rank + 1))}")
+        compose.crop(script, cuts)
+
+    def _forward(self, request: Request, script: Script, image: str, **templates: str) -> None:
+        padding = self._own_padding(request)
+        if padding is None:
+            compose.pad(request, script, **templates)
+        script.add(f"x = {image}")
+        script.add_call("y", f"tf.nn.conv{request.rank}d(x, w, {self._options(request, padding)})")
+
+    def _own_padding(self, request: Request) -> object:
+        """Return the padding argument, or None where TensorFlow cannot do this padding."""
+        if request.is_padded and request.border != "zeros":
+            return None
+        if request.padding == "same":
+            return "SAME"
+        if not request.is_padded:
+            return "VALID"
+        return [[0, 0], *map(list, request.pads), [0, 0]] if request.rank == 2 else None
+
+    def _options(self, request: Request, padding: object) -> str:
+        options = f"{[1, *request.stride, 1]}, {padding or 'VALID'!r}"
+        if max(request.dilation) > 1:
+            options += f", dilations={[1, *request.dilation, 1]}"
+        return options
+
+    def _transposed(self, request: Request, script: Script, image: str) -> compose.Pads:
+        if request.groups > 1:
+            raise NotImplementedError("TensorFlow's transposed convolution has no groups")
+        padding = self._own_padding(request)
+        native = request.pads if padding else ((0, 0),) * request.rank
+        extensions, cuts = compose.transposed_trim(request, native)
+        sizes = [
+            (size - 1) * stride + span - sum(pad) + extension
+            for size, stride, span, pad, extension in zip(
+                request.input.shape[2:], request.stride, request.spans, native, extensions
+            )
+        ]
+        if padding == "SAME":
+            fits = sizes == [n * s for n, s in zip(request.input.shape[2:], request.stride)]
+        else:
+            fits = all(extension < s for extension, s in zip(extensions, request.stride))
+        if not fits:
+            raise NotImplementedError("the output's size must convolve back to the input's")
+        script.add(f"x = {image}")
+        script.add(f"shape = [len(x), {', '.join(map(str, sizes))}, w.shape[-2]]")
+        options = self._options(request, padding)
+        script.add_call("y", f"tf.nn.conv{request.rank}d_transpose(x, w, shape, {options})")
+        return cuts
+
+    def _gradient(self, request: Request, script: Script, channels_last: tuple[int, ...]) -> None:
+        forward = Script()
+        self._forward(
+            request,
+            forward,
+            f"tf.transpose(x, {channels_last})",
+            zeros="tf.pad(x, {pads})",
+            gather="tf.gather(x, {indices}, axis={axis})",
+        )
+        script.call, script.emulated = forward.call, forward.emulated
+        script.add("x, w = tf.constant(x), tf.constant(w)")
+        script.add(f"wanted = {'x' if request.op == 'grad-input' else 'w'}")
+        body = indent("\n".join(["tape.watch(wanted)", *forward.lines]), "    ")
+        script.add(f"with tf.GradientTape() as tape:\n{body}")
+        script.add(f"dy = tf.constant(dy.transpose{channels_last})")
+        script.add("y = tf.convert_to_tensor(tape.gradient(y, wanted, dy)).numpy()")
+        if request.op == "grad-kernel":
+            script.add(f"y = y.transpose{(request.rank + 1, request.rank, *range(request.rank))}")

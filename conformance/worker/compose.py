@@ -1,0 +1,138 @@
+"""Steps that an adapter composes around the real call where its library lacks them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Callable
+
+from conformance.worker.adapter import Script
+from conformance.worker.protocol import Request
+
+Pads = Sequence[tuple[int, int]]
+
+
+def pixel_indices(size: int, before: int, after: int, border: str) -> str:
+    """Return code for the pixel at each padded position. Old `numpy.pad`s get wide pads wrong."""
+    positions = f"np.arange({-before}, {size + after})"
+    if border == "replicate":
+        return f"{positions}.clip(0, {size - 1})"
+    if border == "circular":
+        return f"{positions} % {size}"
+    way_back = f"{size - 1}:-1:-1" if border == "symmetric" else f"{size - 2}:0:-1"
+    return f"np.r_[0:{size}, {way_back}].take({positions}, mode='wrap')"
+
+
+def pad(
+    request: Request,
+    script: Script,
+    zeros: str = "np.pad(x, {pads})",
+    gather: str = "x.take({indices}, axis={axis})",
+) -> None:
+    """Pad `x`, laid out as N,C,..., so that the library is left with a valid convolution.
+
+    The templates let a framework pad in its own terms, where a gradient must flow through.
+    """
+    if not request.is_padded:
+        return
+    if request.border == "zeros":
+        pads = ((0, 0), (0, 0), *request.pads)
+        last_first = tuple(width for pair in reversed(request.pads) for width in pair)
+        script.add("x = " + zeros.format(pads=pads, last_first=last_first), "padding")
+        return
+    for axis, (before, after) in enumerate(request.pads, 2):
+        if before or after:
+            indices = pixel_indices(request.input.shape[axis], before, after, request.border)
+            script.add("x = " + gather.format(indices=indices, axis=axis), "border")
+
+
+def crop(script: Script, cuts: Pads) -> None:
+    """Cut cells from both ends of each spatial axis of `y`."""
+    if any(before or after for before, after in cuts):
+        parts = (f"{before or ''}:{-after or ''}" for before, after in cuts)
+        script.add(f"y = y[:, :, {', '.join(parts)}]", "crop")
+
+
+def add_bias(request: Request, script: Script) -> None:
+    if request.has_bias:
+        script.add(f"y = y + b[:{', None' * request.rank}]", "bias")
+
+
+def spread_kernel(request: Request, script: Script) -> None:
+    """Dilate `w` by putting zeros between its weights."""
+    if request.spans != request.kernel.shape[2:]:
+        script.add(f"w, taps = np.zeros(w.shape[:2] + {request.spans}, w.dtype), w", "dilation")
+        script.add(f"w[:, :, {_steps(request.dilation)}] = taps")
+
+
+def keep_every_stride(request: Request, script: Script) -> None:
+    if max(request.stride) > 1:
+        script.add(f"y = y[:, :, {_steps(request.stride)}]", "stride")
+
+
+def over_planes(request: Request, script: Script, call: str) -> None:
+    """Compute `y` with a call on `image` and `weights`, which are one plane each."""
+    batch, (filters, channels) = len(request.input), request.kernel.shape[:2]
+    if batch == 0:
+        raise NotImplementedError("the library has no batch axis, so it would never be called")
+    if "int" in request.dtype and (channels > 1 or request.has_bias):
+        raise NotImplementedError("a composed channel sum or bias would saturate twice")
+    script.call = call
+    if batch == filters == channels == 1:
+        script.add("image, weights = x[0, 0], w[0, 0]")
+        script.add(f"y = {call}[None, None]")
+        return
+    counts = {"batch": batch, "channel-sum": channels, "filters": filters, "groups": request.groups}
+    script.emulated += [step for step, count in counts.items() if count > 1]
+    script.add(f"x = x.reshape(len(x), {request.groups}, -1, *x.shape[2:])")
+    script.add(f"w = w.reshape({request.groups}, -1, *w.shape[1:])")
+    script.add(
+        "y = np.array([\n"
+        f"    [sum({call} for image, weights in zip(planes, kernel))\n"
+        "     for planes, kernels in zip(item, w) for kernel in kernels]\n"
+        "    for item in x\n"
+        "])"
+    )
+
+
+def same_size_filter(
+    request: Request,
+    script: Script,
+    own_anchors: Sequence[int],
+    call: Callable[[Sequence[int]], str],
+) -> None:
+    """Build a whole convolution from a filter whose output has the size of its input.
+
+    Such a filter pads `anchor` cells before the image and the rest of the span after it, so it
+    can do any padding that fits in one span by itself, and the surplus is cropped.
+    """
+    spread_kernel(request, script)
+    spans, pads = request.spans, request.pads
+    if request.padding == "same":
+        pads = tuple((own, span - 1 - own) for own, span in zip(own_anchors, spans))
+    elif any(before + after >= span for (before, after), span in zip(pads, spans)):
+        pad(request, script)
+        pads = ((0, 0),) * request.rank
+    anchors, cuts = [], []
+    for own, span, (before, after) in zip(own_anchors, spans, pads):
+        anchors.append(min(max(own, before), span - 1 - after))
+        cuts.append((anchors[-1] - before, span - 1 - anchors[-1] - after))
+    over_planes(request, script, call(anchors))
+    crop(script, cuts)
+    keep_every_stride(request, script)
+    add_bias(request, script)
+
+
+def transposed_trim(request: Request, native: Pads) -> tuple[tuple[int, ...], Pads]:
+    """Return the output padding to ask for and the cuts to make, given the library's own crop."""
+    extensions, cuts = [], []
+    for (before, after), (own_before, own_after), extension in zip(
+        request.pads, native, request.output_padding
+    ):
+        surplus = after - own_after - extension
+        extensions.append(max(-surplus, 0))
+        cuts.append((before - own_before, max(surplus, 0)))
+    return tuple(extensions), cuts
+
+
+def _steps(steps: Sequence[int]) -> str:
+    return ", ".join(f"::{step}" for step in steps)

@@ -1,0 +1,24 @@
+"""Lay an array out in memory as a case asks. Reproduction scripts carry this function too."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from conformance.worker.protocol import Array
+
+
+def lay_out(array: Array, memory: str) -> Array:
+    """Return a writable copy with the same values and the given order in memory."""
+    if memory == "channels-last" and array.ndim > 2:
+        return np.moveaxis(np.moveaxis(array, 1, -1).copy(), -1, 1)
+    if memory == "reversed":
+        return np.flip(np.flip(array).copy())
+    if memory == "strided":
+        # The gaps hold a value that shows in the output if they are read.
+        wide = np.full((*array.shape[:-1], 2 * array.shape[-1] + 1), 99, array.dtype)
+        wide[..., 1::2] = array
+        return wide[..., 1::2]
+    return array.copy()

@@ -1,0 +1,101 @@
+"""The worker's side of the protocol in docs/protocol.md: a line of JSON, then raw bytes."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+
+if TYPE_CHECKING:
+    Array = np.ndarray[Any, np.dtype[Any]]
+
+VERSION = 1
+REQUESTS_FD, REPLIES_FD, CONTROL_FD = 3, 4, 5
+
+
+@dataclass
+class Request:
+    """One call. The geometry is given per spatial axis."""
+
+    id: int
+    op: str
+    dtype: str
+    stride: tuple[int, ...]
+    dilation: tuple[int, ...]
+    pads: tuple[tuple[int, int], ...]
+    padding: str | None
+    output_padding: tuple[int, ...]
+    border: str
+    groups: int
+    memory: str
+    tensors: dict[str, Array]
+    reuse: bool = False
+    """Refill the previous request's arrays in place, as a training loop does."""
+    describe: bool = False
+    """Reply with the code that would run, and run nothing."""
+
+    @property
+    def input(self) -> Array:
+        return self.tensors["input"]
+
+    @property
+    def kernel(self) -> Array:
+        return self.tensors["kernel"]
+
+    @property
+    def has_bias(self) -> bool:
+        return "bias" in self.tensors
+
+    @property
+    def rank(self) -> int:
+        return len(self.stride)
+
+    @property
+    def is_padded(self) -> bool:
+        return any(before or after for before, after in self.pads)
+
+    @property
+    def spans(self) -> tuple[int, ...]:
+        return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel.shape[2:], self.dilation))
+
+
+def read_request(stream: BinaryIO) -> Request | None:
+    """Return the next request, whose tensors are read-only, or None at the end of the stream."""
+    line = stream.readline()
+    if not line:
+        return None
+    header = json.loads(line)
+    payload, offset, tensors = stream.read(header.pop("bytes")), 0, {}
+    for tensor in header.pop("tensors"):
+        dtype, count = numpy_dtype(tensor["dtype"]), math.prod(tensor["shape"])
+        tensors[tensor["name"]] = np.frombuffer(payload, dtype, count, offset).reshape(
+            tensor["shape"]
+        )
+        offset += count * dtype.itemsize
+    for name in "stride", "dilation", "output_padding":
+        header[name] = tuple(header[name])
+    header["pads"] = tuple(map(tuple, header["pads"]))
+    return Request(**header, tensors=tensors)
+
+
+def write_message(stream: BinaryIO, header: dict[str, Any], payload: bytes = b"") -> None:
+    stream.write(json.dumps(header).encode() + b"\n")
+    stream.write(payload)
+    # Nothing may wait in a buffer: the host blames a crash on the first unanswered request.
+    stream.flush()
+
+
+@cache
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    """Return the dtype of a name. Without ml_dtypes, bfloat16 stays as its bits in a uint16."""
+    if name != "bfloat16":
+        return np.dtype(name)
+    try:
+        return np.dtype(importlib.import_module("ml_dtypes").bfloat16)  # type: ignore[no-any-return]
+    except ImportError:
+        return np.dtype(np.uint16)

@@ -9,12 +9,21 @@ from conformance.errors import ConformanceError, InputError, UsageError
 
 if TYPE_CHECKING:
     from conformance.api import assert_conforms, run
+    from conformance.importing import import_model
 
 __version__ = "0.1.0"
-__all__ = ["ConformanceError", "InputError", "UsageError", "assert_conforms", "backend", "run"]
+__all__ = [
+    "ConformanceError",
+    "InputError",
+    "UsageError",
+    "assert_conforms",
+    "backend",
+    "import_model",
+    "run",
+]
 
 # Imported on first use: workers and `--help` load this file, and need none of them.
-_HOMES = {"assert_conforms": "api", "run": "api"}
+_HOMES = {"assert_conforms": "api", "run": "api", "import_model": "importing"}
 
 _Target = TypeVar("_Target")
 

@@ -12,6 +12,7 @@ from conformance.backends.provenance import machine_facts
 from conformance.backends.worker import Worker
 from conformance.casefile.case import Case
 from conformance.gate.defects import KnownDefect, defects_of, match
+from conformance.judge.photographer import Photographer
 from conformance.judge.row import Row
 from conformance.judge.trials import Trial, trials_of
 from conformance.results import model
@@ -29,6 +30,7 @@ class Runner:
         self._on_answer = on_answer
         self._open_rows: deque[Row] = deque()
         self._bytes_in_flight = 0
+        self._photographer = Photographer()
         self._defects_met: dict[str, KnownDefect] = {}
         self._defects_of = cache(lambda worker: defects_of(worker.spec.built_in, describe(worker)))
 
@@ -65,6 +67,7 @@ class Runner:
         results.cells = [cell for _, cells in kept for cell in cells]
         results.backends = [describe(worker) for worker in self._pool.workers]
         results.defects = [defect.record() for defect in self._defects_met.values()]
+        results.gallery = self._photographer.gallery()
         return results
 
     def _submit(self, row: Row, trial: Trial) -> int:
@@ -83,7 +86,8 @@ class Runner:
 
         def answer(column: int, outcome: Outcome) -> None:
             nonlocal unanswered
-            row.add(column, trial, outcome, workers[column].declaration)
+            judgement = row.add(column, trial, outcome, workers[column].declaration)
+            self._photographer.see(row.case, workers[column].spec.name, trial, outcome, judgement)
             unanswered -= 1
             if not unanswered:
                 self._bytes_in_flight -= size

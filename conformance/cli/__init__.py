@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from conformance import __version__
-from conformance.cli import information, running
+from conformance.cli import importing, information, merging, running
 from conformance.errors import ConformanceError
 
 app = typer.Typer(
@@ -20,8 +20,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (running.run, information.backends, information.schema):
-    app.command()(command)
+for module in running, merging, importing, information:
+    for name, command in module.COMMANDS.items():
+        app.command(name)(command)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -1,6 +1,7 @@
 """`conformance backends` and `conformance schema`."""
 
 import json
+from collections.abc import Callable
 
 from conformance.cli.options import Backends, Json
 
@@ -41,3 +42,6 @@ def schema() -> None:
     from conformance.casefile.schema import json_schema
 
     print(json.dumps(json_schema(), indent=2))
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"backends": backends, "schema": schema}

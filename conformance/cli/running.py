@@ -2,6 +2,7 @@
 
 import gc
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -71,3 +72,6 @@ def _parse_shard(text: str | None) -> tuple[int, int] | None:
     if not (parts := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())):
         raise UsageError(f"--shard takes I/N, as in 1/4, not '{text}'")
     return int(parts[1]), int(parts[2])
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"run": run}

@@ -1,4 +1,4 @@
-"""Confirmed defects of today's libraries, which `known_defects.yaml` holds as data."""
+"""Confirmed defects of today's libraries, which `known_defects/` holds as data."""
 
 from functools import cache
 from pathlib import Path
@@ -13,7 +13,7 @@ from conformance.meaning.problem import Problem
 from conformance.results import model
 from conformance.yamlio import read_yaml
 
-_FILE = Path(__file__).with_name("known_defects.yaml")
+_FOLDER = Path(__file__).with_name("known_defects")
 
 
 class KnownDefect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,8 +54,10 @@ class KnownDefect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 @cache
 def known_defects() -> list[KnownDefect]:
-    document = read_yaml(_FILE, {"id", "versions", "reason", "onednn"})
-    defects = msgspec.convert(document["defects"], list[KnownDefect])
+    text_keys = {"id", "versions", "reason", "onednn"}
+    documents = [read_yaml(path, text_keys) for path in sorted(_FOLDER.glob("*.yaml"))]
+    entries = [entry for document in documents for entry in document["defects"]]
+    defects = msgspec.convert(entries, list[KnownDefect])
     for defect in defects:
         for condition in defect.when:
             features.check(condition)

@@ -107,14 +107,18 @@ class Row:
         tallies = self._tallies if self._is_closed else []
         return [column for column, tally in enumerate(tallies) if tally.answers == self._trials]
 
-    def add(self, column: int, trial: Trial, outcome: Outcome, declaration: Declaration) -> None:
-        self._tally(self._tallies[column], trial, outcome, declaration)
-        self._tallies[column].answers += 1
+    def add(
+        self, column: int, trial: Trial, outcome: Outcome, declaration: Declaration
+    ) -> Judgement:
+        tally, judgement = self._tallies[column], judge(trial.instance, outcome, declaration)
+        if self.case.calls > 1 and trial.lit_axis is None:
+            judgement = _check_state(judgement, trial, tally, outcome.output, declaration)
+        self._tally(tally, trial, outcome, judgement)
+        tally.answers += 1
+        return judgement
 
-    def _tally(
-        self, tally: Tally, trial: Trial, outcome: Outcome, declaration: Declaration
-    ) -> None:
-        judgement, output = judge(trial.instance, outcome, declaration), outcome.output
+    def _tally(self, tally: Tally, trial: Trial, outcome: Outcome, judgement: Judgement) -> None:
+        output = outcome.output
         if trial.lit_axis is not None:
             if judgement.verdict in ("agree", "differs") and output is not None:
                 tally.responses[trial.layer, trial.lit_axis] = footprint.responses(
@@ -123,8 +127,6 @@ class Row:
             if judgement.verdict in ("agree", "unsupported") or tally.worst.verdict != "agree":
                 return  # A measurement changes the verdict only by showing something new.
         else:
-            if self.case.calls > 1:
-                judgement = _check_state(judgement, trial, tally, output, declaration)
             if trial.layer == len(self._problems) - 1 and output is not None:
                 tally.shape = output.shape
             emulated = outcome.reply.emulated

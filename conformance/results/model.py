@@ -2,11 +2,12 @@
 
 from typing import Any, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from conformance.backends.declaration import Declaration
 from conformance.meaning.convention import Cause, Convention
 from conformance.meaning.problem import Problem, Shape
+from conformance.results.pictures import Gallery
 
 FORMAT = 1
 
@@ -160,6 +161,7 @@ class Results(Record, kw_only=True):
     require: float = 0
     defects: list[Defect] = []
     findings: list[Finding] = []
+    gallery: Gallery = field(default_factory=Gallery)
     status: int | None = None
     """The exit status, once the gate has decided."""
     reasons: list[str] = []

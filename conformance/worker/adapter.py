@@ -57,8 +57,8 @@ class Adapter:
     """The names under which the library may be installed; the first one found gives the version."""
     switches: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     """The values that each switch may take in `--backend NAME,SWITCH=VALUE`."""
-    refusals: ClassVar[tuple[str, ...]] = ()
-    """The names of the library's exceptions that mean "not implemented"."""
+    refusals: ClassVar[Mapping[str, str]] = {}
+    """Patterns in the library's errors that mean "not implemented", each with the reason to give."""
     imports = ""
     """Code that runs once, and makes the library's names available to every script."""
     declaration: Mapping[str, Any] = {}

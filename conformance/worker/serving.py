@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+import re
 import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Callable
@@ -60,14 +61,18 @@ class Server:
             try:
                 reply, payload = self._answer(request, script)
             except BaseException as error:  # Even sys.exit() is only this call's failure.
-                declined = isinstance(error, NotImplementedError)
-                if declined or type(error).__name__ in self._adapter.refusals:
-                    reason = str(error)[:_LONGEST_REASON] or "not implemented"
-                    reply = {"status": "unsupported", "reason": reason}
-                else:
-                    reply = {"status": "error", "reason": _describe(error)}
+                reply = self._failure(error)
             reply.update(id=request.id, call=script.call, emulated=script.emulated)
             protocol.write_message(replies, reply, payload)
+
+    def _failure(self, error: BaseException) -> dict[str, Any]:
+        if isinstance(error, NotImplementedError):
+            return {"status": "unsupported", "reason": str(error)[:_LONGEST_REASON] or "declined"}
+        description = _describe(error)
+        for pattern, reason in self._adapter.refusals.items():
+            if re.search(pattern, description):
+                return {"status": "unsupported", "reason": reason}
+        return {"status": "error", "reason": description}
 
     def _answer(self, request: protocol.Request, script: Script) -> tuple[dict[str, Any], bytes]:
         self._adapter.write(request, script)

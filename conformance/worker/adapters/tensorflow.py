@@ -12,7 +12,11 @@ from conformance.worker.protocol import Request
 class Conv(Adapter):
     distributions = ("tensorflow", "tensorflow-cpu", "tf-nightly")
     switches = {"onednn": ("on", "off")}
-    refusals = ("UnimplementedError",)
+    refusals = {
+        "not yet support dilation rates|only supports dilated rates of 1": (
+            "TensorFlow's own CPU kernel for this operator has no dilation"
+        ),
+    }
     imports = "import tensorflow as tf"
     declaration = {
         "ops": ["conv", "conv-transpose", "grad-input", "grad-kernel"],

@@ -55,7 +55,9 @@ def run(
         with progress(len(cases) * len(pool.workers)) as advance:
             runner = Runner(pool, advance)
             results = runner.results(runner.rows(cases))
-    results.strict, results.require, results.shards = strict, require, [shard] if shard else []
+    for column in results.backends:
+        column.strict, column.require, column.selected = strict, require, len(cases)
+        column.shards = (shard,) if shard else ()
     decide(results)
     if out is not None:
         write_report(results, Path(out))

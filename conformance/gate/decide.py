@@ -1,7 +1,8 @@
 """Decide each cell and the run. Nothing passes by being skipped."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
 from conformance.results.findings import find
 from conformance.results.model import JUDGED, Backend, Case, Cell, Results
@@ -13,7 +14,9 @@ Reason = tuple[int, str]
 
 
 def is_accepted(cell: Cell, case: Case, strict: bool) -> bool:
-    if cell.verdict in ("agree", "unsupported"):
+    if cell.surprise:
+        return False
+    if cell.baselined or cell.verdict in ("agree", "unsupported"):
         return True
     if cell.declared:
         return not strict
@@ -33,9 +36,13 @@ def decide(results: Results) -> None:
         column = columns[backend.name, backend.environment]
         settle(column)
         for cell in column:
-            cell.ok = is_accepted(cell, cases[cell.case], results.strict)
+            cell.ok = is_accepted(cell, cases[cell.case], backend.strict)
         results.findings += find(column, cases)
         reasons += _backend_reasons(results, backend, column, share_judged(backend, column, cases))
+        reasons += _gaps(results, backend, column)
+    # A part can fail for a reason that the whole does not show, as with a low share in one shard.
+    shown = {status for status, _ in reasons}
+    reasons += [r for r in results.carried if r[0] == INCOMPLETE or r[0] not in shown]
     # A failure is certain, whatever the missing part would have shown.
     results.status = min((status for status, _ in reasons), default=PASSED)
     if results.interrupted:
@@ -73,16 +80,42 @@ def _run_reasons(results: Results) -> Iterator[Reason]:
 def _backend_reasons(
     results: Results, backend: Backend, column: list[Cell], share: float
 ) -> Iterator[Reason]:
-    name = f"{backend.name} ({backend.environment})" if backend.environment else backend.name
+    name = backend.label
     failed = sum(not cell.ok and cell.verdict != "unavailable" for cell in column)
     if failed:
         yield FAILED, f"{name} fails {failed:,} of {len(column):,} cases."
+    surprises = Counter(cell.surprise for cell in column if cell.surprise)
+    for surprise, count in surprises.items():
+        ids = (cell.case for cell in column if cell.surprise == surprise)
+        yield FAILED, f"{name} departs from its baseline. {surprise}: {some(ids, count)}."
+    if stale := backend.stale:
+        gone = some(stale, len(stale))
+        yield FAILED, f"{name} has a stale baseline, which lists cases that do not exist: {gone}."
     if backend.unavailable is not None:
         yield INCOMPLETE, f"{name} is unavailable: {backend.unavailable}"
     elif results.cases and not share and not failed and not results.interrupted:
         yield INCOMPLETE, f"{name} had no case judged: each was unsupported or proved nothing."
-    elif column and share < results.require:
+    elif column and share < backend.require:
         yield (
             FAILED,
-            f"{name} had {share:.4g}% of the cases judged; {results.require:g}% are required.",
+            f"{name} had {share:.4g}% of the cases judged; {backend.require:g}% are required.",
         )
+
+
+def _gaps(results: Results, backend: Backend, column: list[Cell]) -> Iterator[Reason]:
+    if len(column) < backend.selected and not results.interrupted:
+        count = f"{len(column):,} of its {backend.selected:,}"
+        yield INCOMPLETE, f"{backend.label} has results for only {count} cases."
+    if results.merged and backend.shards:
+        total = backend.shards[0][1]
+        if count_missing := total - len(backend.shards):
+            missing = (
+                f"{i}/{total}" for i in range(1, total + 1) if (i, total) not in backend.shards
+            )
+            yield INCOMPLETE, f"{backend.label} is missing shard {some(missing, count_missing)}."
+
+
+def some(names: Iterable[str], count: int, most: int = 3) -> str:
+    """Name the first few of `count` things."""
+    shown = ", ".join(islice(names, most))
+    return f"{shown} and {count - most:,} more" if count > most else shown

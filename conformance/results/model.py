@@ -18,6 +18,8 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 JUDGED = ("agree", "differs", "mismatch")
 """The verdicts that come of looking at an answer."""
 
+ChangeKind = Literal["broken", "changed", "fixed", "removed", "added", "edited"]
+
 Flip = Literal["no", "yes", "cannot-tell", "unknown"]
 Dropped = tuple[tuple[int, ...], ...]
 
@@ -39,6 +41,20 @@ class Backend(Record, kw_only=True):
     facts: dict[str, str] = {}
     """Python, platform, processor features and the library's switches."""
     unavailable: str | None = None
+    strict: bool = False
+    require: float = 0
+    selected: int = 0
+    """How many cases it was given. With fewer cells, the column is incomplete."""
+    shards: tuple[tuple[int, int], ...] = ()
+    """The shards that the column holds, as (i, n); empty for a whole run."""
+    selection: str = ""
+    """Equal for shards that were cut from the same list of cases."""
+    stale: tuple[str, ...] = ()
+    """The cases in its baseline that no longer exist."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.environment})" if self.environment else self.name
 
 
 class Case(Record, kw_only=True):
@@ -109,6 +125,9 @@ class Cell(Record, kw_only=True):
     defect: str | None = None
     """The id of the known defect that this is."""
     baselined: bool = False
+    """The baseline lists this failure, or this unsupported case."""
+    surprise: str = ""
+    """How the cell contradicts the baseline, which fails it whatever its verdict."""
     proves_nothing: bool = False
     """The limit is so wide that zeros would have passed."""
     explanations: tuple[Explanation, ...] = ()
@@ -147,6 +166,23 @@ class Finding(Record, kw_only=True):
     """What these cases have in common that the passing ones lack."""
 
 
+class Change(Record, kw_only=True):
+    """The cells of one backend that changed in the same way from one column to another."""
+
+    backend: str
+    old_environment: str = ""
+    environment: str = ""
+    old_version: str
+    version: str
+    kind: ChangeKind
+    before: str
+    """The verdict with its causes, as in `differs: flip + padding`."""
+    after: str
+    cases: tuple[str, ...]
+    detail: str = ""
+    """What the first case showed, on the side where it does not agree."""
+
+
 class Results(Record, kw_only=True):
     format: Literal[1]
     backends: list[Backend]
@@ -154,13 +190,15 @@ class Results(Record, kw_only=True):
     cells: list[Cell]
     version: str = ""
     """Of conv-conformance."""
-    shards: list[tuple[int, int]] = []
-    """The shards that these results hold, as (i, n); empty for a whole run."""
     interrupted: bool = False
-    strict: bool = False
-    require: float = 0
+    merged: bool = False
+    """Merged results claim to be whole, so a missing shard makes them incomplete."""
+    carried: list[tuple[int, str]] = []
+    """The status and the reason of each merged part that did not pass, or did not come."""
     defects: list[Defect] = []
     findings: list[Finding] = []
+    changes: list[Change] = []
+    """In merged results, what changed from each column of a backend to its next."""
     gallery: Gallery = field(default_factory=Gallery)
     status: int | None = None
     """The exit status, once the gate has decided."""
@@ -170,6 +208,14 @@ class Results(Record, kw_only=True):
     @property
     def ok(self) -> bool:
         return self.status == 0
+
+    @property
+    def strict(self) -> bool:
+        return any(backend.strict for backend in self.backends)
+
+    @property
+    def shards(self) -> list[tuple[int, int]]:
+        return sorted({shard for backend in self.backends for shard in backend.shards})
 
     def column(self, backend: Backend) -> list[Cell]:
         key = backend.name, backend.environment

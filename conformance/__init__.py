@@ -10,6 +10,9 @@ from conformance.errors import ConformanceError, InputError, UsageError
 if TYPE_CHECKING:
     from conformance.api import assert_conforms, run
     from conformance.importing import import_model
+    from conformance.porting.explain import explain
+    from conformance.porting.port import port
+    from conformance.porting.probe import probe
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,12 +21,22 @@ __all__ = [
     "UsageError",
     "assert_conforms",
     "backend",
+    "explain",
     "import_model",
+    "port",
+    "probe",
     "run",
 ]
 
 # Imported on first use: workers and `--help` load this file, and need none of them.
-_HOMES = {"assert_conforms": "api", "run": "api", "import_model": "importing"}
+_HOMES = {
+    "assert_conforms": "api",
+    "run": "api",
+    "import_model": "importing",
+    "explain": "porting.explain",
+    "port": "porting.port",
+    "probe": "porting.probe",
+}
 
 _Target = TypeVar("_Target")
 

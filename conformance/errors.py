@@ -7,7 +7,9 @@ from collections.abc import Iterable
 
 
 class ConformanceError(Exception):
-    """Something that the user can put right. The command prints it and exits with status 2."""
+    """Something that the user can put right. The command prints it and exits with `status`."""
+
+    status = 2
 
 
 class UsageError(ConformanceError):
@@ -16,6 +18,18 @@ class UsageError(ConformanceError):
 
 class InputError(ConformanceError):
     """A file or an array that cannot be read, or that is past a stated limit."""
+
+
+class UnexplainedError(ConformanceError):
+    """A backend failed, or did something that no convention describes, so there is no answer."""
+
+    status = 1
+
+
+class IncompleteError(ConformanceError):
+    """A backend is unavailable, or there was nothing to judge."""
+
+    status = 3
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:

@@ -25,7 +25,11 @@ _STEP_BYTES = 48 * _BYTES_PER_TRIAL
 
 
 class Runner:
-    def __init__(self, pool: Pool, on_answer: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, pool: Pool, on_answer: Callable[[], None] = lambda: None, *, is_brief: bool = False
+    ) -> None:
+        """A brief runner finds verdicts, and skips what only a report would show."""
+        self._is_brief = is_brief
         self._pool = pool
         self._on_answer = on_answer
         self._open_rows: deque[Row] = deque()
@@ -82,12 +86,14 @@ class Runner:
         )
         unanswered = len(workers)
         self._bytes_in_flight += size
-        row.open(trial)
+        row.open(trial, is_brief=self._is_brief)
 
         def answer(column: int, outcome: Outcome) -> None:
             nonlocal unanswered
             judgement = row.add(column, trial, outcome, workers[column].declaration)
-            self._photographer.see(row.case, workers[column].spec.name, trial, outcome, judgement)
+            if not self._is_brief:
+                name = workers[column].spec.name
+                self._photographer.see(row.case, name, trial, outcome, judgement)
             unanswered -= 1
             if not unanswered:
                 self._bytes_in_flight -= size

@@ -74,8 +74,8 @@ class Outcome(Struct, frozen=True, gc=False):
         return cls(Reply(-1, "error", reason), failure=failure)
 
 
-def encode_request(problem: Problem, operands: Operands, **flags: bool) -> Request:
-    """Encode a call. The flags are the protocol's `reuse` and `describe`."""
+def encode_request(problem: Problem, operands: Operands, **flags: bool | str) -> Request:
+    """Encode a call. The flags are the protocol's `reuse`, `describe` and `code`."""
     tensors = operands.named()
     payload = [tensor.tobytes() for tensor in tensors.values()]
     header = {

@@ -10,6 +10,7 @@ from conformance.backends.messages import Outcome, Request
 from conformance.backends.process import Process
 from conformance.backends.spec import Spec
 from conformance.backends.worker import Worker
+from conformance.errors import IncompleteError
 
 DEFAULT_TIMEOUT = 60.0
 
@@ -62,6 +63,12 @@ class Pool:
         """Wait until every worker has greeted and every call has its outcome."""
         while self.is_busy:
             self.pump()
+
+    def require_available(self) -> None:
+        self.settle()
+        for worker in self.workers:
+            if worker.unavailable is not None:
+                raise IncompleteError(f"{worker.spec.name} is unavailable: {worker.unavailable}")
 
     def call(self, worker: Worker, requests: Sequence[Request]) -> list[Outcome]:
         """Make some calls and wait for their outcomes."""

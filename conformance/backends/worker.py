@@ -121,7 +121,9 @@ class Worker:
             self._fail("crash")  # Something that it started keeps the pipe open.
 
     def restart(self) -> None:
-        """Replace the worker with one that has seen no request."""
+        """Forget every unanswered call, and replace the worker with one that has seen none."""
+        self._waiting.clear()
+        self._sent.clear()
         if self.process is not None and self._has_greeted:
             self._end_process(grace=0)
             self._connect()

@@ -1,5 +1,6 @@
 """One tensor of a case: its shape in our axis order, and where its numbers come from."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,10 @@ class Tensor(Struct, gc=False):
 class TensorReader:
     """Reads the tensors of one case file, and each file that they name once."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, arrays: Mapping[str, Array] | None = None) -> None:
+        """`arrays` stand in for files of those names."""
         self._folder = folder
+        self._arrays = arrays or {}
         self._files: dict[Any, Array] = {}
 
     def read(
@@ -97,6 +100,8 @@ class TensorReader:
     def _file(
         self, name: str, key: KeyPath, layout: str | None, leading: str, channels: int | None
     ) -> tuple[Array, str | None]:
+        if name in self._arrays:
+            return self._arrays[name], layout
         path = self._folder / name.replace("\\", "/")
         is_image = path.suffix.lower() != ".npy"
         if (path, channels) not in self._files:

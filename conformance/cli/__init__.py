@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from conformance import __version__
-from conformance.cli import importing, information, merging, running
+from conformance.cli import fuzzing, importing, information, merging, porting, running
 from conformance.errors import ConformanceError
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in running, merging, importing, information:
+for module in running, fuzzing, porting, merging, importing, information:
     for name, command in module.COMMANDS.items():
         app.command(name)(command)
 
@@ -50,7 +50,7 @@ def main() -> None:
         app(prog_name="conformance")
     except ConformanceError as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(error.status)
     except MemoryError:
         print("error: out of memory; try smaller cases, or --shard", file=sys.stderr)
         sys.exit(3)

@@ -17,7 +17,7 @@ _COLOURS = {"PASSED": "green", "FAILED": "red", "FAIL": "red", "INCOMPLETE": "ye
 
 
 @contextmanager
-def progress_bar(total: int) -> Iterator[Callable[[], None]]:
+def progress_bar(total: int, title: str = "Judging cells") -> Iterator[Callable[[], None]]:
     if not sys.stderr.isatty():
         yield lambda: None
         return
@@ -26,7 +26,7 @@ def progress_bar(total: int) -> Iterator[Callable[[], None]]:
 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task, counter = bar.add_task("Judging cells", total=total), itertools.count(1)
+        task, counter = bar.add_task(title, total=total), itertools.count(1)
         step = total // 500 + 1
 
         def advance() -> None:

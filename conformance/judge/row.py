@@ -84,7 +84,7 @@ class Row:
         )
         self.record.unmet = unmet(case, self.record)
 
-    def open(self, trial: Trial) -> None:
+    def open(self, trial: Trial, *, is_brief: bool) -> None:
         """Take note of a trial before any backend answers it."""
         instance = trial.instance
         self._trials += 1
@@ -92,7 +92,7 @@ class Row:
             self._digest = zlib.crc32(tensor.tobytes(), self._digest)
         self.record.digest = f"{self._digest:08x}"
         if trial.lit_axis is None and instance.problem.is_valid:
-            self._shows_flip = self._shows_flip or _shows_flip(instance)
+            self._shows_flip = self._shows_flip or (not is_brief and _shows_flip(instance))
             sums = instance.expectation().sums
             if not (sums.is_integral and sums.is_finite):
                 self.record.traits = tuple(

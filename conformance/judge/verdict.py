@@ -4,13 +4,14 @@ import numpy as np
 from msgspec import Struct
 
 from conformance.backends.declaration import Declaration
-from conformance.backends.messages import Outcome
+from conformance.backends.messages import Outcome, Reply
 from conformance.diagnosis.locate import locate
 from conformance.diagnosis.search import EFFORT, Search
 from conformance.judge.shapes import shape_rule
 from conformance.meaning.convention import REFERENCE, Convention, reshape
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
+from conformance.meaning.limits import Expectation
 from conformance.meaning.problem import Problem
 from conformance.results.model import Verdict
 
@@ -48,8 +49,21 @@ def judge(instance: Instance, outcome: Outcome, declaration: Declaration) -> Jud
         verb = "overwrote" if reply.modified == ("previous output",) else "modified"
         return Judgement("mismatch", f"The call {verb} its {' and '.join(reply.modified)}.")
     summing = declaration.arithmetic(problem, reply.algorithm)
-    channel_sums = problem.channels // problem.groups if "channel-sum" in reply.emulated else 0
-    return compare(instance, output, declaration.conventions, summing, channel_sums)
+    return compare(
+        instance, output, declaration.conventions, summing, _channel_sums(problem, reply)
+    )
+
+
+def expectation_as_declared(
+    instance: Instance, declaration: Declaration, reply: Reply
+) -> Expectation:
+    """Return what a backend should give if it does just what it declares."""
+    convention = declaration.conventions | declaration.arithmetic(instance.problem, reply.algorithm)
+    return instance.expectation(convention, _channel_sums(instance.problem, reply))
+
+
+def _channel_sums(problem: Problem, reply: Reply) -> int:
+    return problem.channels // problem.groups if "channel-sum" in reply.emulated else 0
 
 
 def compare(
@@ -74,7 +88,7 @@ def compare(
         if expectation.proves_nothing:
             return Judgement("agree", _PROVES_NOTHING, proves_nothing=True)
         return AGREE
-    own = _relevant(declared, problem)
+    own = relevant_parts(declared, problem)
     if own != REFERENCE and instance.reproduces(own | summing, output, channel_sums):
         for name in own.changes():  # Name only the parts that this case shows.
             less = own.without(name)
@@ -104,7 +118,7 @@ def _wrong_shape(instance: Instance, output: Array, more: str = "") -> Judgement
     )
 
 
-def _relevant(declared: Convention, problem: Problem) -> Convention:
+def relevant_parts(declared: Convention, problem: Problem) -> Convention:
     """Leave out the declared parts that cannot matter to this problem."""
     if declared == REFERENCE:
         return REFERENCE

@@ -75,6 +75,15 @@ class Expectation:
                 values = np.where(self.sums.forced == 0, values, self.sums.forced)
             return self._round(values)
 
+    @property
+    def tolerance(self) -> Array:
+        """How far an output may be from `values`; infinite where NaN passes as well."""
+        with np.errstate(all="ignore"):
+            low, high = (bound.astype(np.float64) for bound in self._interval)
+            distance = np.nan_to_num(np.maximum(high - self.values, self.values - low), posinf=0)
+            takes_nan = ~self.wrong(np.full(distance.shape, np.nan)) & ~np.isnan(self.values)
+        return np.where(takes_nan, np.inf, distance)
+
     @cached_property
     def proves_nothing(self) -> bool:
         """True where the limit is so wide that an output of zeros would pass in error."""

@@ -104,5 +104,18 @@ class BlackBox(Adapter):
         super().__init__()
         self.namespace["function"] = target() if inspect.isclass(target) else target
 
+    @staticmethod
+    def fits(target: Any) -> bool:
+        """A function that needs more than two arguments, or declares itself, is a backend."""
+        try:
+            inspect.signature(target.__call__ if inspect.isclass(target) else target).bind(
+                *["self"] * inspect.isclass(target), "image", "kernel"
+            )
+        except TypeError:
+            return False
+        except ValueError:  # Compiled code need not have a signature.
+            pass
+        return not hasattr(target, "conformance")
+
     def write(self, request: Request, script: Script) -> None:
         script.add_call("y", "np.asarray(function(x[0, 0], w[0, 0]))[None, None]")

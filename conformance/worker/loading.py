@@ -41,7 +41,7 @@ def load(target: str) -> Adapter:
 
 
 def adapt(target: Any, imports: str = "", is_black_box: bool = False) -> Adapter:
-    return BlackBox(target) if is_black_box else Function(target, imports)
+    return BlackBox(target) if is_black_box and BlackBox.fits(target) else Function(target, imports)
 
 
 def entry_points() -> dict[str, str]:

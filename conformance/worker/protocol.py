@@ -38,6 +38,8 @@ class Request:
     """Refill the previous request's arrays in place, as a training loop does."""
     describe: bool = False
     """Reply with the code that would run, and run nothing."""
+    code: str | None = None
+    """Run this in place of the adapter's own code, as `port` does before it prints it."""
 
     @property
     def input(self) -> Array:

@@ -75,9 +75,13 @@ class Server:
         return {"status": "error", "reason": description}
 
     def _answer(self, request: protocol.Request, script: Script) -> tuple[dict[str, Any], bytes]:
-        self._adapter.write(request, script)
+        if request.code is None:
+            self._adapter.write(request, script)
+        else:
+            script.add(request.code)
         if request.describe:
             source = {"preamble": self._adapter.preamble(), "script": "\n".join(script.lines)}
+            source["algorithm"] = script.algorithm or "direct"
             return {"status": "described", **source}, b""
         arrays = self._arrays_for(request)
         earlier = self._output if request.reuse else None

@@ -28,12 +28,18 @@ class Conv(Adapter):
     def facts(self) -> dict[str, str]:
         torch = self.namespace["torch"]
         return {
-            "onednn": "on" if torch.backends.mkldnn.enabled else "off",
+            "onednn": "on" if self._has_onednn() else "off",
             "isa": torch.backends.cpu.get_cpu_capability(),
             "threads": str(torch.get_num_threads()),
         }
 
+    def _has_onednn(self) -> bool:
+        onednn = self.namespace["torch"].backends.mkldnn
+        return bool(onednn.is_available() and onednn.enabled)
+
     def write(self, request: Request, script: Script) -> None:
+        if request.dtype == "float32" and len(request.input) >= 16 and not self._has_onednn():
+            script.algorithm = "winograd"  # NNPACK takes over, with Winograd or an FFT.
         self._to_tensors(request, script)
         if request.op == "grad-input":
             script.add("image = x.requires_grad_()")

@@ -16,6 +16,12 @@ class Conv(Adapter):
         "not yet support dilation rates|only supports dilated rates of 1": (
             "TensorFlow's own CPU kernel for this operator has no dilation"
         ),
+        "Gradients for grouped convolutions are not supported": (
+            "TensorFlow has no gradient of a grouped convolution on the CPU"
+        ),
+        r"(must have the same depth|must match last dimension).*Op:Conv3D": (
+            "TensorFlow's Conv3D has no groups on the CPU"
+        ),
     }
     imports = "import tensorflow as tf"
     declaration = {

@@ -1,0 +1,104 @@
+"""`conformance fuzz`."""
+
+import math
+import shlex
+import textwrap
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from conformance.cli.display import progress_bar
+from conformance.cli.options import Out, Timeout
+from conformance.errors import IncompleteError, UsageError, suggest
+
+if TYPE_CHECKING:
+    from conformance.fuzzing.search import Campaign, Failure
+
+
+def fuzz(
+    backend: Annotated[str, Option("--backend", "-b", metavar="BACKEND", help="As for `run`.")],
+    seconds: Annotated[
+        float, Option(min=0, metavar="N", help="How long to search; shrinking follows.")
+    ] = 60,
+    seed: Annotated[
+        int, Option(metavar="N", help="The same seed tries the same cases in order.")
+    ] = 0,
+    out: Out = Path("reports/fuzz"),
+    cases: Annotated[
+        int | None, Option(min=1, metavar="N", help="Stop after this many cases.")
+    ] = None,
+    op: Annotated[
+        list[str] | None, Option("--op", metavar="OP", help="Only this operator.")
+    ] = None,
+    timeout: Timeout = 10,
+) -> None:
+    """Search for failures, and write each kind, shrunk, as a case and a script."""
+    from conformance.backends.pool import Pool
+    from conformance.backends.spec import parse_spec
+    from conformance.fuzzing.search import Fuzzer
+    from conformance.fuzzing.writing import write_failure
+    from conformance.meaning.problem import OPS
+
+    for name in op or ():
+        if name not in OPS:
+            raise UsageError(f"unknown op '{name}'. {suggest(name, OPS)}")
+    with Pool([parse_spec(backend)], timeout) as pool:
+        pool.require_available()
+        with progress_bar(math.ceil(min(seconds, 1e9)), "Fuzzing, in seconds") as advance:
+            campaign = Fuzzer(pool, seed, op or ()).run(
+                seconds, cases or math.inf, _each_second(advance)
+            )
+        print(_statistics(campaign, backend, seed))
+        for failure in campaign.failures:
+            print(_describe(failure, write_failure(pool, failure, out), backend))
+        lost = pool.workers[0].unavailable
+    if campaign.failures:
+        count = len(campaign.failures)
+        print(f"\nFAILED: {count} kind{'s' * (count > 1)} of failure, written to {out}")
+        raise typer.Exit(1)
+    if campaign.interrupted or lost or not campaign.judged:
+        raise IncompleteError(
+            "interrupted" if campaign.interrupted else lost or "no case was judged"
+        )
+    print("PASSED: no failure found")
+
+
+def _each_second(advance: Callable[[], None]) -> Callable[[], None]:
+    shown = time.monotonic()
+
+    def catch_up() -> None:
+        nonlocal shown
+        while shown + 1 <= time.monotonic():
+            shown += 1
+            advance()
+
+    return catch_up
+
+
+def _statistics(campaign: "Campaign", backend: str, seed: int) -> str:
+    rate = campaign.judged / max(campaign.seconds, 1e-9)
+    return (
+        f"{backend}, seed {seed}: {campaign.judged:,} cases judged in {campaign.seconds:.1f} s "
+        f"({rate:,.0f} a second), and {campaign.verdicts['unsupported']:,} declined"
+    )
+
+
+def _describe(failure: "Failure", path: Path, backend: str) -> str:
+    cell = failure.cell
+    kind = f"known defect {cell.defect}" if cell.defect else path.stem.rpartition("-")[0]
+    detail = cell.detail + " It did not fail again in a fresh process." * (not failure.is_replayed)
+    return "\n".join(
+        [
+            f"\nFAIL {kind}, seen {failure.count:,} time{'s' * (failure.count > 1)}",
+            textwrap.fill(detail, 100, initial_indent="  ", subsequent_indent="  "),
+            f"  rerun:  {shlex.join(['conformance', 'run', str(path), '--backend', backend])}",
+            f"  script: {path.with_suffix('.py')}",
+        ]
+    )
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"fuzz": fuzz}

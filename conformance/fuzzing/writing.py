@@ -1,0 +1,123 @@
+"""Write each failure as a case file and as a script that needs only NumPy and the library."""
+
+import inspect
+import re
+import zlib
+from pathlib import Path
+
+from conformance.backends.pool import Pool
+from conformance.casefile.case import Case
+from conformance.casefile.writer import definition_of, dump_cases
+from conformance.fuzzing.search import Failure
+from conformance.judge.trials import trials_of
+from conformance.judge.verdict import expectation_as_declared
+from conformance.meaning.dtypes import Array
+from conformance.results.store import write_atomically
+from conformance.scripts import array_literal, comment, function_source, source_of
+from conformance.worker.adapter import VARIABLES
+from conformance.worker.memory import lay_out
+
+_BFLOAT16 = """\
+try:
+    from ml_dtypes import bfloat16
+except ImportError:  # The library then gets the bits.
+    bfloat16 = np.uint16"""
+
+_CHECK = """\
+def check(arrays, expected, tolerance):
+    before = [array.tobytes() for array in arrays]
+    y = np.asarray(convolve(*arrays))
+    assert before == [array.tobytes() for array in arrays], "the call modified an argument"
+    assert y.shape == expected.shape, f"shape {{y.shape}}, expected {{expected.shape}}"
+    assert y.dtype == arrays[0].dtype, f"dtype {{y.dtype}}, expected {{arrays[0].dtype}}"
+    got = {as_numbers}
+    right = np.isclose(got, expected, rtol=0, atol=tolerance, equal_nan=True) | np.isinf(tolerance)
+    assert right.all(), f"got\\n{{got}}\\nexpected\\n{{expected}}"
+    return y"""
+
+_REFUSES = '''\
+try:
+    y = convolve({names})
+except Exception as error:
+    print("The invalid problem is refused, as it should be:", error)
+else:
+    assert y.size == 0, f"an invalid problem gave the shape {{y.shape}}"'''
+
+
+def write_failure(pool: Pool, failure: Failure, folder: Path) -> Path:
+    """Write the two files, and return the case file's path."""
+    cell = failure.cell
+    label = cell.defect or "-".join(() if cell.inconclusive else cell.causes)
+    label = label or ("mismatch" if cell.inconclusive else cell.verdict)
+    case = failure.sketch.case()
+    definition = definition_of(case.layers[0]) | ({"calls": case.calls} if case.calls > 1 else {})
+    # Named by content, so that a later run neither overwrites another finding nor repeats this one.
+    name = f"{label}-{zlib.crc32(repr(definition).encode()):08x}"
+    summary = f"Found by fuzzing {cell.backend}. {cell.detail}"
+    if not failure.is_replayed:
+        summary += " It did not fail again in a fresh process, so earlier calls may play a part."
+    path = folder / f"{name}.yaml"
+    write_atomically(
+        path, dump_cases([{"id": name, "description": summary, **definition}]).encode()
+    )
+    if script := reproduction(pool, case, summary):
+        write_atomically(path.with_suffix(".py"), script.encode())
+    return path
+
+
+def reproduction(pool: Pool, case: Case, summary: str) -> str | None:
+    """Return a script that fails while the backend does, or None if the backend is gone."""
+    worker, problem = pool.workers[0], case.layers[0].problem
+    trials = list(trials_of(case))
+    source = source_of(pool, worker, problem, trials[0].instance.operands)
+    if source is None:
+        return None
+    names = [VARIABLES[name] for name in trials[0].instance.operands.named()]
+    greeting, is_bfloat16 = worker.greeting, problem.dtype == "bfloat16"
+    version = (
+        f" Seen with {greeting.library} {greeting.version}."
+        if greeting and greeting.version
+        else ""
+    )
+    parts = [f"{comment(summary + version)}\n{source.preamble}", *[_BFLOAT16] * is_bfloat16]
+    parts.append(function_source("convolve", names, source.script))
+    if problem.memory != "contiguous":
+        parts.append(re.sub(r": (Array|str)| -> Array", "", inspect.getsource(lay_out)).strip())
+    if problem.is_valid:
+        bits = "(y.view(np.uint16).astype(np.uint32) << 16).view(np.float32)"
+        parts.append(_CHECK.format(as_numbers=bits if is_bfloat16 else "y.astype(np.float64)"))
+    for trial in trials:
+        tensors = trial.instance.operands.named().values()
+        lines = [
+            _assignment(name, tensor, problem.memory, trial.reuses_arrays)
+            for name, tensor in zip(names, tensors, strict=True)
+        ]
+        if not problem.is_valid:
+            parts.append("\n".join([*lines, _REFUSES.format(names=", ".join(names))]))
+            continue
+        call = f"y = check([{', '.join(names)}], expected, tolerance)"
+        if trial.is_repeat:
+            lines = [
+                "earlier = y.copy()",
+                call,
+                'assert y.tobytes() == earlier.tobytes(), "it varies"',
+            ]
+        else:
+            expectation = expectation_as_declared(trial.instance, worker.declaration, source)
+            tolerance = expectation.tolerance
+            lines.append(f"expected = {array_literal(expectation.values.astype(float))}")
+            lines.append(f"tolerance = {array_literal(tolerance) if tolerance.any() else 0}")
+            if trial.reuses_arrays:
+                lines += ["held, copy = y, y.copy()", call]
+                lines.append('assert held.tobytes() == copy.tobytes(), "an earlier output changed"')
+            else:
+                lines.append(call)
+        parts.append("\n".join(lines))
+    return "\n\n\n".join(parts) + '\nprint("passed")\n'
+
+
+def _assignment(name: str, tensor: Array, memory: str, is_refill: bool) -> str:
+    literal = array_literal(tensor)
+    if is_refill:
+        return f"{name}[...] = {literal}"
+    return f"{name} = {literal if memory == 'contiguous' else f'lay_out({literal}, {memory!r})'}"

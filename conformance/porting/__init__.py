@@ -1,0 +1,1 @@
+"""For people who move a convolution between libraries: `explain`, `probe` and `port`."""

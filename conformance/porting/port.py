@@ -1,0 +1,248 @@
+"""Write the call in one library that reproduces another library's result, and prove it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from conformance.api import PathLike
+from conformance.backends.messages import Outcome, encode_request
+from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
+from conformance.backends.spec import Backend, parse_spec
+from conformance.casefile.data import operands_of
+from conformance.casefile.loader import load_cases
+from conformance.casefile.selection import select
+from conformance.diagnosis.wording import describe
+from conformance.errors import IncompleteError, UnexplainedError, UsageError
+from conformance.judge.verdict import judge, relevant_parts
+from conformance.meaning.convention import REFERENCE, Convention, channels_read, reshape
+from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.geometry import Axis
+from conformance.meaning.instance import Instance
+from conformance.meaning.problem import Operands, Problem
+from conformance.scripts import comment, function_source, source_of
+from conformance.worker.adapter import VARIABLES
+from conformance.worker.compose import pixel_indices
+
+_ROUNDINGS = {"nearest": "np.rint", "truncate": "np.trunc", "floor": "np.floor", "ceil": "np.ceil"}
+
+
+class _Plan(NamedTuple):
+    """A problem to hand to the target, and the lines around that call."""
+
+    problem: Problem
+    before: list[str]
+    after: list[str]
+
+
+def port(
+    path: PathLike,
+    source: Backend,
+    target: str,
+    *,
+    k: str | None = None,
+    ids: Iterable[str] = (),
+    timeout: float = DEFAULT_TIMEOUT,
+) -> str:
+    """Return a Python module with a function for each case that makes `target` match `source`.
+
+    Each function has been run in the target's worker, and compared with the source's output.
+    """
+    with Pool([parse_spec(source), parse_spec(target)], timeout) as pool:
+        cases = select(load_cases([path], slow=True), k, list(ids))
+        pool.require_available()
+        if pool.workers[1].spec.command:
+            raise UsageError("port writes Python, so its target cannot be an exec: program")
+        layers = [
+            (case.id + f"-layer-{number + 1}" * (len(case.layers) > 1), layer)
+            for case in cases
+            for number, layer in enumerate(case.layers)
+            if layer.problem.is_valid
+        ]
+        if not layers:
+            raise IncompleteError("no valid case was selected")
+        preamble, functions = "", dict[str, str]()
+        for title, layer in layers:
+            name = (
+                "convolve"
+                if len(layers) == 1
+                else "convolve_" + re.sub(r"\W+", "_", title, flags=re.A).strip("_")
+            )
+            name += f"_{len(functions)}" * (name in functions)
+            preamble, functions[name] = _port_one(
+                pool, title, name, Instance(layer.problem, operands_of(layer))
+            )
+    return "\n\n\n".join([preamble, *functions.values()]) + "\n"
+
+
+def _port_one(pool: Pool, title: str, name: str, instance: Instance) -> tuple[str, str]:
+    (source, target), problem = pool.workers, instance.problem
+    (original,) = pool.call(source, [encode_request(problem, instance.operands)])
+    judgement = judge(instance, original, source.declaration)
+    if judgement.verdict not in ("agree", "differs"):
+        raise UnexplainedError(
+            f"{title}: {source.spec.name} is {judgement.verdict}: {judgement.detail}"
+        )
+    convention = judgement.conventions[0] if judgement.conventions else REFERENCE
+    # The code should also be right for other numbers, on which a declared flip would show.
+    declared = source.declaration.conventions
+    if instance.reproduces(convention | declared, _output(original), problem.channels):
+        convention |= relevant_parts(declared, problem)
+    names = [VARIABLES[tensor] for tensor in instance.operands.named()]
+    for plan in _plans(problem, convention, target.declaration.conventions):
+        written = source_of(pool, target, plan.problem, _stand_ins(plan.problem))
+        if written is None:
+            continue
+        function = function_source(
+            name, names, "\n".join([*plan.before, written.script, *plan.after])
+        )
+        code = f"{function}\ny = {name}({', '.join(names)})"
+        # The target's declaration is about the call inside, which has been asked about already.
+        request = replace(
+            encode_request(problem, instance.operands, code=code), problem=plan.problem
+        )
+        (ported,) = pool.call(target, [request])
+        summing = target.declaration.arithmetic(plan.problem, written.algorithm)
+        if _matches(instance, convention | summing, original, ported):
+            report = _report(title, pool, convention, problem, _output(original), _output(ported))
+            return written.preamble, f"{comment(report)}\n{function}"
+    does = f", which {describe(convention, problem)}" if convention != REFERENCE else ""
+    raise UnexplainedError(
+        f"{title}: no call in {target.spec.name} reproduces {source.spec.name}{does}"
+    )
+
+
+def _plans(problem: Problem, source: Convention, target: Convention) -> Iterator[_Plan]:
+    """Yield ways to get the source's result, from the most native call to the most assisted."""
+    wanted, dtype = reshape(source, problem), DTYPES[problem.dtype]
+    before, after = _rewiring(problem, source, target)
+    formats = [_Plan(wanted, before, after)]
+    same_integers = (source.overflow, source.rounding) == (target.overflow, target.rounding)
+    if dtype.is_integer and not same_integers:
+        formats = []
+    if problem.dtype != "float32":
+        wide = "float32" if dtype.roundoff > 2**-24 else "float64"
+        arrays = "x, w" + ", b" * problem.bias + ", dy" * problem.is_gradient
+        widen = [
+            "result_dtype = x.dtype",
+            f"{arrays} = (array.astype(np.{wide}) for array in ({arrays}))",
+        ]
+        plain = replace(wanted, dtype=wide, memory="contiguous")
+        formats.append(_Plan(plain, before + widen, [*after, _cast(source, problem)]))
+    for plan in formats:
+        if (
+            wanted.padding
+            and reshape(target, plan.problem).pads == wanted.pads
+            and _word_gives(wanted)
+        ):
+            yield plan
+        if not wanted.is_transposed:
+            axes = [
+                Axis.forward(a.size, a.kernel, a.stride, a.dilation, (a.before, _after(a)))
+                for a in wanted.axes
+            ]
+            plan = plan._replace(problem=replace(plan.problem, axes=tuple(axes)))
+        if min(map(min, plan.problem.pads)) >= 0:
+            yield plan._replace(problem=replace(plan.problem, padding=None))
+        if wanted.op in ("conv", "grad-kernel"):
+            yield _padded_beforehand(plan)
+
+
+def _word_gives(problem: Problem) -> bool:
+    """Say whether the problem's word still stands for its pads."""
+    return reshape(Convention(stride=problem.strides), problem).axes == problem.axes
+
+
+def _after(axis: Axis) -> int:
+    """Return the end pad that gives the axis its number of windows by the usual rule."""
+    return axis.after if 0 <= axis.remainder < axis.stride else axis.after - axis.remainder
+
+
+def _rewiring(
+    problem: Problem, source: Convention, target: Convention
+) -> tuple[list[str], list[str]]:
+    before, after = [], []
+    if source.kernel_layout == "hw-swapped":
+        before.append("w = w.swapaxes(-2, -1).copy()")
+    axes = {*source.flipped_axes(problem.rank)} ^ {*target.flipped_axes(problem.rank)}
+    if axes:
+        name, lines = ("y", after) if problem.op == "grad-kernel" else ("w", before)
+        lines.append(f"{name} = np.flip({name}, {tuple(2 + axis for axis in sorted(axes))}).copy()")
+    if source.channel_order or source.interleaved:
+        before.append(f"x = x[:, {channels_read(source, problem).tolist()}]")
+    if problem.bias and isinstance(source.bias, int) and source.bias != 1:
+        before.append(f"b = b * {source.bias}")
+    return before, after
+
+
+def _cast(source: Convention, problem: Problem) -> str:
+    dtype, rounded = DTYPES[problem.dtype], f"{_ROUNDINGS[source.rounding]}(y)"
+    if not dtype.is_integer:
+        return "y = y.astype(result_dtype)"
+    if source.overflow == "wrap":
+        return f"y = {rounded}.astype(np.int64).astype(result_dtype)"
+    return f"y = {rounded}.clip({dtype.lowest}, {dtype.highest}).astype(result_dtype)"
+
+
+def _padded_beforehand(plan: _Plan) -> _Plan:
+    problem, lines = plan.problem, []
+    if problem.border == "zeros":
+        lines.append(
+            f"x = np.pad(x, {((0, 0), (0, 0), *[(max(a, 0), max(b, 0)) for a, b in problem.pads])})"
+        )
+        if min(map(min, problem.pads)) < 0:
+            cuts = [f"{max(-a, 0)}:{min(b, 0) or ''}" for a, b in problem.pads]
+            lines.append(f"x = x[:, :, {', '.join(cuts)}]")
+    else:
+        for number, axis in enumerate(problem.axes, 2):
+            indices = pixel_indices(axis.size, axis.before, axis.after, problem.border)
+            lines.append(f"x = x.take({indices}, axis={number})")
+    axes = tuple(
+        Axis.forward(a.padded, a.kernel, a.stride, a.dilation, "valid") for a in problem.axes
+    )
+    valid = replace(problem, axes=axes, padding="valid", border="zeros")
+    return _Plan(valid, plan.before + lines, plan.after)
+
+
+def _stand_ins(problem: Problem) -> Operands:
+    """Return arrays of the right shapes, which is all that writing a call needs."""
+    dtype = DTYPES[problem.dtype]
+    return Operands(
+        np.zeros(problem.input_shape, dtype.numpy),
+        np.zeros(problem.kernel_shape, dtype.weights.numpy),
+        np.zeros(problem.output_channels, dtype.weights.numpy) if problem.bias else None,
+        np.zeros(problem.windows_shape, dtype.numpy) if problem.is_gradient else None,
+    )
+
+
+def _output(outcome: Outcome) -> Array:
+    assert outcome.output is not None
+    return outcome.output
+
+
+def _matches(
+    instance: Instance, convention: Convention, original: Outcome, ported: Outcome
+) -> bool:
+    """Both outputs must be right under the source's convention, and so within rounding of each other."""
+    if ported.output is None or ported.output.dtype != _output(original).dtype:
+        return False
+    channel_sums = instance.problem.channels // instance.problem.groups
+    return instance.reproduces(convention, ported.output, channel_sums)
+
+
+def _report(
+    title: str, pool: Pool, convention: Convention, problem: Problem, original: Array, ported: Array
+) -> str:
+    source, target = (
+        f"{w.spec.name} {w.greeting.version if w.greeting else ''}".strip() for w in pool.workers
+    )
+    does = f", which {describe(convention, problem)}" if convention != REFERENCE else ""
+    with np.errstate(invalid="ignore"):
+        gap = np.nan_to_num(np.abs(original.astype(float) - ported.astype(float))).max(initial=0)
+    result = f"they differ by rounding alone, at most {gap:.3g}" if gap else "they are equal"
+    return (
+        f"{title}: {target} in place of {source}{does}. Both were run on x of shape "
+        f"{list(problem.input_shape)} and w of shape {list(problem.kernel_shape)}, and {result}."
+    )

@@ -1,0 +1,250 @@
+"""Identify a black box by experiment."""
+
+import contextlib
+import dataclasses
+import math
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from conformance.backends.messages import Outcome, encode_request
+from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
+from conformance.backends.spec import Backend, parse_spec
+from conformance.casefile.case import Fill, Layer
+from conformance.casefile.data import operands_of
+from conformance.diagnosis.wording import describe
+from conformance.errors import UnexplainedError, UsageError
+from conformance.judge.shapes import dropped_pixels, shape_rule
+from conformance.judge.verdict import Judgement, compare
+from conformance.meaning.convention import REFERENCE, Convention, reshape
+from conformance.meaning.dtypes import Array
+from conformance.meaning.geometry import Axis, Border, Pad, PaddingWord
+from conformance.meaning.instance import Instance
+from conformance.meaning.problem import Operands, Problem, Shape
+from conformance.porting.explain import THOROUGH
+from conformance.results.model import Dropped
+
+LONGEST_KERNEL = 64
+
+
+class Profile(msgspec.Struct, frozen=True):
+    """What a black box does to an image of `size` under a kernel of the shape `kernel`."""
+
+    flip: bool
+    flipped_axes: tuple[int, ...]
+    pads: tuple[Pad, ...]
+    """For the kernel as applied, after any flip. A negative pad crops."""
+    border: Border | None
+    """None where no window leaves the image."""
+    stride: Shape
+    dilation: Shape
+    size_rule: str
+    kernel: Shape
+    size: Shape
+    output_size: Shape
+    dropped: Dropped | None
+    integers: dict[str, str]
+    """What becomes of a uint8 image under a fractional kernel."""
+    other: str
+    """Any further departure from the reference, in words."""
+
+    def __str__(self) -> str:
+        flip = (
+            "yes, 180°"
+            if self.flip
+            else f"axes {list(self.flipped_axes)}"
+            if self.flipped_axes
+            else "no"
+        )
+        rows = {
+            "flip": flip if max(self.kernel) > 1 else "a 1x1 kernel cannot tell",
+            "pads": [list(pad) for pad in self.pads],
+            "border": self.border or "none is read",
+            "stride": list(self.stride),
+            "dilation": list(self.dilation),
+            "size rule": self.size_rule,
+            "dropped": f"{[list(d) for d in self.dropped or ()]} of {'x'.join(map(str, self.size))} pixels",
+            "integers": ", ".join(f"{key}: {value}" for key, value in self.integers.items()),
+            "also": self.other,
+        }
+        return "\n".join(f"{name:10} {value}" for name, value in rows.items() if value)
+
+
+def probe(
+    target: Backend, kernel: tuple[int, int] = (4, 4), *, timeout: float = DEFAULT_TIMEOUT
+) -> Profile:
+    """Measure a function `f(image, kernel)` of two planes, or a backend's idea of `same`."""
+    if len(kernel) != 2 or not all(1 <= side <= LONGEST_KERNEL for side in kernel):
+        raise UsageError(f"the kernel needs two sides, each from 1 to {LONGEST_KERNEL}")
+    spec = parse_spec(target)
+    is_function = not spec.command and (not isinstance(spec.target, str) or ":" in spec.target)
+    with Pool([dataclasses.replace(spec, is_black_box=is_function)], timeout) as pool:
+        return _Prober(pool).profile((kernel[0], kernel[1]))
+
+
+class _Prober:
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._worker = pool, pool.workers[0]
+        pool.require_available()
+        features = self._worker.declaration.features
+        self._word: PaddingWord = "same" if features is None or "pads" in features else "valid"
+
+    def profile(self, kernel: Shape) -> Profile:
+        # Even and divisible by the usual strides, and with room for a dilated window in the middle.
+        size = 12 * (max(kernel) + 2), 12 * (max(kernel) + 3)
+        problem, convention = self._identify(kernel, size)
+        seen = reshape(convention, problem)
+        pads, rule = self._size_rule(kernel, seen)
+        border = self._border(kernel, size, seen)
+        flipped = convention.flipped_axes(2)
+        rest = convention.without("flip", "pads", "same", "sizes", "stride", "dilation", "border")
+        return Profile(
+            flip=len(flipped) == 2,
+            flipped_axes=flipped,
+            pads=pads,
+            border=border,
+            stride=seen.strides,
+            dilation=seen.dilations,
+            size_rule=rule,
+            kernel=kernel,
+            size=size,
+            output_size=seen.output_shape[2:],
+            dropped=dropped_pixels([seen]),
+            integers=self._integers(kernel, problem, convention),
+            other=describe(rest, problem),
+        )
+
+    def _asked(self, kernel: Shape, size: Shape, **changes: Any) -> Problem:
+        axes = tuple(
+            Axis.forward(n, k, 1, 1, self._word) for n, k in zip(size, kernel, strict=True)
+        )
+        return Problem(1, 1, 1, axes, padding=self._word, **changes)
+
+    def _call(self, problem: Problem, operands: Operands) -> Outcome:
+        return self._pool.call(self._worker, [encode_request(problem, operands)])[0]
+
+    def _output(self, problem: Problem, operands: Operands) -> Array:
+        outcome = self._call(problem, operands)
+        if outcome.output is None:
+            raise UnexplainedError(f"the call failed: {outcome.reply.reason}")
+        if outcome.output.ndim != 4 or outcome.output.size == 0:
+            raise UnexplainedError(
+                f"it returned the shape {list(outcome.output.shape[2:])}, not a plane"
+            )
+        return outcome.output.real.astype(np.float32)
+
+    def _identify(self, kernel: Shape, size: Shape) -> tuple[Problem, Convention]:
+        """Return the problem with the measured geometry, and whatever else reproduces an output."""
+        asked = self._asked(kernel, size)
+        problem = replace(asked, axes=self._geometry(asked) or asked.axes, padding=None)
+        operands = operands_of(Layer(asked))
+        judgement = compare(
+            Instance(problem, operands), self._output(asked, operands), effort=THOROUGH
+        )
+        if judgement.verdict == "mismatch":
+            raise UnexplainedError(f"it is no convolution that we can describe. {judgement.detail}")
+        return problem, _convention(judgement)
+
+    def _geometry(self, asked: Problem) -> tuple[Axis, ...] | None:
+        """Number the pixels and switch on one tap: each output then names the pixel that it read."""
+        size, kernel = asked.input_shape[2:], asked.kernel_shape[2:]
+        image = np.arange(1, math.prod(size) + 1, dtype=np.float32).reshape(asked.input_shape)
+        image -= image.size // 2  # Small numbers keep a transform's noise small.
+        reads = []
+        for tap in (0, 0), (kernel[0] - 1, 0), (0, kernel[1] - 1):
+            weights = np.zeros(asked.kernel_shape, np.float32)
+            weights[0, 0, *tap] = 1
+            output = self._output(asked, Operands(image, weights))[0, 0]
+            if min(output.shape) < 2 or not np.isfinite(output).all():
+                return None
+            row, column = centre = np.array(output.shape) // 2
+            numbers = np.rint(output[[row, row - 1], [column, column - 1]]).astype(int)
+            reads.append(np.stack(np.divmod(numbers - 1 + image.size // 2, size[1]), axis=1))
+        first, moves = reads[0][0], np.array([read[0] - reads[0][0] for read in reads[1:]])
+        strides, axes = first - reads[0][1], []
+        for n, (length, stride) in enumerate(zip(size, strides.tolist(), strict=True)):
+            mover = int(np.abs(moves[:, n]).argmax())  # The other one if the kernel is transposed.
+            move = int(moves[mover, n])
+            dilation = max(abs(move) // max(kernel[mover] - 1, 1), 1)
+            before = int(centre[n] * stride - first[n] - min(move, 0))
+            reach = (output.shape[n] - 1) * stride + abs(move) + 1
+            if stride < 1 or max(abs(before), abs(reach - length - before)) > length:
+                return None
+            axes.append(
+                Axis.forward(length, kernel[n], stride, dilation, (before, reach - length - before))
+            )
+        return tuple(axes) if all(axis.is_valid for axis in axes) else None
+
+    def _size_rule(self, kernel: Shape, seen: Problem) -> tuple[tuple[Pad, ...], str]:
+        """Grow the image pixel by pixel: where the output grows shows the padding at the end."""
+        grown = [seen.axes]
+        for step in range(1, max(seen.strides) + 1):
+            size = tuple(axis.size + step for axis in seen.axes)
+            problem, convention = self._identify(kernel, size)
+            grown.append(reshape(convention, problem).axes)
+        pads, words = [], {"valid", "same", "same-lower", "full"}
+        is_steady = True
+        for history in zip(*grown, strict=True):
+            first = history[0]
+            least = first.reach - first.size - first.before
+            steady = [(first.before, least + spare) for spare in range(first.stride)]
+            fitting = [pad for pad in steady if _fits(history, pad)]
+            words = {word for word in words if _fits(history, word)}
+            is_steady &= bool(fitting)
+            pads.append(fitting[0] if fitting else (first.before, max(least, 0)))
+        named = next(
+            (word for word in ("valid", "same", "same-lower", "full") if word in words), None
+        )
+        if not is_steady:
+            return tuple(pads), f"{named or 'irregular'}: the pads depend on the size"
+        axes = tuple(replace(axis, after=pad[1]) for axis, pad in zip(seen.axes, pads, strict=True))
+        rule = "; ".join(shape_rule(replace(seen, axes=axes)))
+        if not named and all(axis.before + axis.after == axis.span - 1 for axis in axes):
+            named = "same"
+        elif not named and all(a.stride > 1 and a.after - a.before == a.stride - 1 for a in axes):
+            named = "as with even pads and ceil for floor"
+        return tuple(pads), f"{named}: {rule}" if named else rule
+
+    def _border(self, kernel: Shape, size: Shape, seen: Problem) -> Border | None:
+        overhang = max(max(a.before, a.reach - a.size - a.before) for a in seen.axes)
+        if overhang <= 0:
+            return None
+        if overhang == 1 and seen.border in ("replicate", "symmetric"):  # Alike for one cell.
+            with contextlib.suppress(UnexplainedError):
+                problem, convention = self._identify(tuple(side + 4 for side in kernel), size)
+                return reshape(convention, problem).border
+        return seen.border
+
+    def _integers(self, kernel: Shape, problem: Problem, convention: Convention) -> dict[str, str]:
+        asked = self._asked(kernel, problem.input_shape[2:], dtype="uint8")
+        operands = operands_of(Layer(asked, input=Fill("range")))
+        # Sums with fractions, on both sides of the top of the range.
+        weights = np.abs(operands.kernel) * np.float32(2.1 / np.abs(operands.kernel).sum())
+        operands = replace(operands, kernel=weights)
+        outcome = self._call(asked, operands)
+        if outcome.output is None:
+            return {"refused": outcome.reply.reason}
+        if outcome.output.dtype != np.uint8:
+            return {"returns": outcome.output.dtype.name}
+        instance = Instance(
+            replace(reshape(convention.without("kernel_layout"), problem), dtype="uint8"), operands
+        )
+        judgement = compare(instance, outcome.output, effort=THOROUGH)
+        if judgement.verdict == "mismatch":
+            return {"returns": "uint8", "unexplained": judgement.detail}
+        found = _convention(judgement)
+        return {"returns": "uint8", "overflow": found.overflow, "rounding": found.rounding}
+
+
+def _convention(judgement: Judgement) -> Convention:
+    return judgement.conventions[0] if judgement.conventions else REFERENCE
+
+
+def _fits(history: tuple[Axis, ...], padding: Any) -> bool:
+    predicted = (Axis.forward(a.size, a.kernel, a.stride, a.dilation, padding) for a in history)
+    return all(
+        (p.before, p.windows) == (a.before, a.windows)
+        for p, a in zip(predicted, history, strict=True)
+    )

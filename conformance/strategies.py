@@ -1,0 +1,99 @@
+"""Hypothesis strategies for convolution problems, biased to the corners as the fuzzer is.
+
+Needs the extra `hypothesis`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from conformance.casefile.data import operands_of
+from conformance.diagnosis.wording import describe
+from conformance.errors import UsageError, suggest
+from conformance.fuzzing.drawing import KNOBS, draw
+from conformance.judge.verdict import compare
+from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.instance import Instance
+from conformance.meaning.problem import Operands, Problem
+from conformance.worker.memory import lay_out
+
+__all__ = ["Example", "examples", "problems"]
+
+
+@dataclass(frozen=True)
+class Example:
+    """A valid problem with its arrays."""
+
+    problem: Problem
+    operands: Operands
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Fresh keyword arguments for a function with the standard parameters."""
+        problem = self.problem
+        arrays = {k: lay_out(v, problem.memory) for k, v in self.operands.named().items()}
+        geometry = {"stride": problem.strides, "pads": problem.pads, "dilation": problem.dilations}
+        extra = {"output_padding": problem.output_padding} if problem.is_transposed else {}
+        return {
+            "bias": None,
+            **arrays,
+            **geometry,
+            "groups": problem.groups,
+            "border": problem.border,
+            **extra,
+        }
+
+    @property
+    def expected(self) -> Array:
+        """The reference's output, rounded once to the problem's dtype."""
+        values = Instance(self.problem, self.operands).expectation().values
+        return values.astype(DTYPES[self.problem.dtype].numpy)
+
+    def check(self, output: Any) -> None:
+        """Raise AssertionError with the diagnosis unless the output is within its limit."""
+        judgement = compare(Instance(self.problem, self.operands), np.asarray(output))
+        if judgement.conventions:
+            hedge = "It" if judgement.is_conclusive else "It is wrong, and would fit a backend that"
+            raise AssertionError(f"{hedge} {describe(judgement.conventions[0], self.problem)}.")
+        if judgement.verdict != "agree":
+            raise AssertionError(judgement.detail)
+
+
+def examples(
+    *,
+    ops: Iterable[str] = ("conv",),
+    ranks: Iterable[int] = (2,),
+    dtypes: Iterable[str] = ("float32",),
+    borders: Iterable[str] = KNOBS["border"],
+    memory: Iterable[str] = KNOBS["memory"],
+    values: Iterable[str] = KNOBS["values"],
+) -> st.SearchStrategy[Example]:
+    """Draw problems with arrays.
+
+    `values` takes "integers", "large-integers", "real", "scaled" and "non-finite".
+    """
+    asked = {"op": ops, "rank": ranks, "dtype": dtypes, "border": borders, "memory": memory}
+    knobs: dict[str, list[Any]] = {name: list(settings) for name, settings in KNOBS.items()}
+    for name, settings in (asked | {"values": values, "oddity": ["none"]}).items():
+        knobs[name] = list(settings)  # type: ignore[call-overload]
+        for setting in knobs[name]:
+            if setting not in KNOBS[name]:
+                raise UsageError(
+                    f"unknown {name} {setting!r}. {suggest(setting, map(str, KNOBS[name]))}"
+                )
+
+    @st.composite
+    def example(pick: st.DrawFn) -> Example:
+        swarm = {name: pick(st.sampled_from(settings)) for name, settings in knobs.items()}
+        layer = draw(lambda items: pick(st.sampled_from(items)), swarm).case().layers[0]
+        return Example(layer.problem, operands_of(layer))
+
+    return example().filter(lambda drawn: drawn.problem.is_valid)
+
+
+def problems(**restrictions: Any) -> st.SearchStrategy[Problem]:
+    """Draw problems without arrays. It takes the arguments of `examples`."""
+    return examples(**restrictions).map(lambda example: example.problem)

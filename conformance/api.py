@@ -1,6 +1,7 @@
 """`conformance run` as a function. The command, the tests and the pytest plugin all come here."""
 
 import os
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -8,12 +9,14 @@ from typing import Any
 
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
 from conformance.backends.spec import Backend, parse_specs
-from conformance.casefile.loader import SLOW, load_cases
+from conformance.casefile.case import Case
+from conformance.casefile.loader import SLOW, SUITE, load_cases
 from conformance.casefile.selection import select
 from conformance.errors import UsageError
-from conformance.gate.decide import decide
+from conformance.gate.baseline import Scope
+from conformance.gate.policy import Policy
+from conformance.report.outputs import Outputs
 from conformance.report.text import summary
-from conformance.report.writing import write_report
 from conformance.results.model import Results
 from conformance.runner import Runner
 
@@ -33,34 +36,43 @@ def run(
     shard: tuple[int, int] | None = None,
     strict: bool = False,
     require: float = 0,
+    baseline: PathLike | None = None,
+    update_baseline: bool = False,
+    environment: str = "",
+    junit: PathLike | None = None,
+    markdown: PathLike | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     progress: Progress = lambda _: nullcontext(lambda: None),
 ) -> Results:
     """Run case files or folders, by default the shipped suite, and return the decided results.
 
     A backend is the text that `--backend` takes, or a function or class. The options are the
-    command's; nothing is written unless `out` names a folder.
+    command's; no report is written unless `out` names a folder.
     """
+    paths, ids = [Path(path) for path in _listed(paths)], _listed(ids)
+    outputs = Outputs(_path(out), _path(junit), _path(markdown))
+    outputs.clear(inputs=[*paths, Path(baseline)] if baseline else paths)
     if not timeout > 0:
         raise UsageError("the timeout must be above zero")
-    if not 0 <= require <= 100:
-        raise UsageError("`require` is a percentage, from 0 to 100")
     if shard is not None and not 1 <= shard[0] <= shard[1]:
         raise UsageError(f"there is no shard {shard[0]}/{shard[1]}; shards count from 1")
-    ids = _listed(ids)
+    policy = Policy(strict, require, _path(baseline), update_baseline)
     # The workers import their libraries while the cases are read.
     with Pool(parse_specs(_listed(backends)), timeout) as pool:
-        wants_slow = slow or bool(ids) or SLOW in (k or "").lower()
-        cases = select(load_cases(_listed(paths), slow=wants_slow), k, ids, shard)
+        loaded = load_cases(paths, slow=slow or bool(ids) or SLOW in (k or "").lower())
+        whole = select(loaded, k, ids)
+        cases = select(whole, shard=shard)
         with progress(len(cases) * len(pool.workers)) as advance:
             runner = Runner(pool, advance)
             results = runner.results(runner.rows(cases))
+    results.set_environment(environment)
     for column in results.backends:
-        column.strict, column.require, column.selected = strict, require, len(cases)
-        column.shards = (shard,) if shard else ()
-    decide(results)
-    if out is not None:
-        write_report(results, Path(out))
+        column.selected = len(cases)
+        if shard is not None:
+            column.shards, column.selection = (shard,), _fingerprint(whole)
+    is_narrowed = bool(k or ids or shard)
+    policy.apply(results, Scope(paths or [SUITE], {case.id for case in loaded}, is_narrowed))
+    outputs.write(results)
     if results.interrupted:
         raise Interrupted(results)
     return results
@@ -69,7 +81,7 @@ def run(
 def assert_conforms(
     backend: Backend, paths: PathLike | Iterable[PathLike] = (), **options: Any
 ) -> Results:
-    """Run one backend as `run` does, and raise AssertionError with the findings unless it passes."""
+    """Run one backend as `run` does. Unless it passes, raise AssertionError with the findings."""
     __tracebackhide__ = True
     results = run(paths, [backend], **options)
     if not results.ok:
@@ -87,3 +99,12 @@ class Interrupted(KeyboardInterrupt):
 
 def _listed(items: Any) -> list[Any]:
     return [items] if isinstance(items, str | os.PathLike) or callable(items) else list(items)
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _fingerprint(cases: list[Case]) -> str:
+    ids = "\n".join(case.id for case in cases)
+    return f"{zlib.crc32(ids.encode()):08x}"

@@ -18,3 +18,7 @@ Backends = Annotated[
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 Timeout = Annotated[float, Option(metavar="SECONDS", help="The time limit of one call.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Junit = Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")]
+Markdown = Annotated[
+    Path | None, Option(metavar="FILE", help="Also write a Markdown summary for a pull request.")
+]

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from conformance.cli.display import progress_bar, show_summary
-from conformance.cli.options import Backends, Out, Timeout
+from conformance.cli.options import Backends, Junit, Markdown, Out, Timeout
 from conformance.errors import UsageError
 
 
@@ -39,11 +39,29 @@ def run(
         float,
         Option(metavar="PERCENT", help="Fail a backend that has less than this share judged."),
     ] = 0,
+    baseline: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Accept the failures and unsupported cases that FILE lists."),
+    ] = None,
+    update_baseline: Annotated[
+        bool, Option("--update-baseline", help="Record this run in the baseline first.")
+    ] = False,
+    environment: Annotated[
+        str, Option(metavar="NAME", help="Name this run's columns in a merged report.")
+    ] = "",
+    junit: Junit = None,
+    markdown: Markdown = None,
     timeout: Timeout = 60,
 ) -> None:
     """Run cases through backends, and write index.html and results.json."""
     from conformance import api
+    from conformance.report.outputs import Outputs
 
+    try:
+        part = _parse_shard(shard)
+    except UsageError:  # As with any other mistake, older results must not stay to pass for new.
+        Outputs(out).clear()
+        raise
     gc.disable()  # A run makes millions of small objects that live to its end, and no cycles.
     try:
         results = api.run(
@@ -53,15 +71,22 @@ def run(
             k=k,
             ids=case or (),
             slow=slow,
-            shard=_parse_shard(shard),
+            shard=part,
             strict=strict,
             require=require,
+            baseline=baseline,
+            update_baseline=update_baseline,
+            environment=environment,
+            junit=junit,
+            markdown=markdown,
             timeout=timeout,
             progress=progress_bar,
         )
     except api.Interrupted as interrupt:
         results = interrupt.results
     show_summary(results)
+    if update_baseline and results.cells and not results.interrupted:
+        print(f"Baseline updated: {baseline}")
     print(f"Report: {(out / 'index.html').resolve()}")
     raise typer.Exit(results.status or 0)
 

@@ -10,7 +10,7 @@ from packaging.version import InvalidVersion, Version
 from conformance import __version__
 from conformance.errors import InputError
 from conformance.results.model import Backend, Case, Cell, Results
-from conformance.results.pictures import merge_galleries
+from conformance.results.pictures import Gallery, merge_galleries
 
 # The shards of one CI job land on whatever machines are free.
 _FACTS_OF_THE_MACHINE = ("cpu", "threads")
@@ -43,16 +43,15 @@ def join(parts: Mapping[str, Results]) -> Results:
     """Return the parts as one, not yet decided. Their keys name them in messages."""
     cases = _cases(parts)
     columns: list[_Column] = []
-    homes: list[list[_Column]] = []
-    for part in parts.values():
-        homes.append([_place(backend, part.column(backend), columns) for backend in part.backends])
+    homes = [
+        (part, backend, _place(backend, part.column(backend), columns).backend)
+        for part in parts.values()
+        for backend in part.backends
+    ]
     _tell_apart([column.backend for column in columns])
     names = list(dict.fromkeys(column.backend.name for column in columns))
     columns.sort(key=lambda c: (names.index(c.backend.name), _release(c.backend.version)))
-    galleries = [
-        (part.gallery, {column.backend.name: column.backend.environment for column in own})
-        for part, own in zip(parts.values(), homes, strict=True)
-    ]
+    galleries = [(_pictures(part, old), {new.name: new.environment}) for part, old, new in homes]
     return Results(
         format=1,
         backends=[column.backend for column in columns],
@@ -96,6 +95,12 @@ def _place(backend: Backend, cells: list[Cell], columns: list[_Column]) -> _Colu
         columns.append(column := _Column(replace(backend)))
     column.cells.update((cell.case, cell) for cell in cells)
     return column
+
+
+def _pictures(part: Results, backend: Backend) -> Gallery:
+    key = backend.name, backend.environment
+    own = [p for p in part.gallery.pictures if (p.backend, p.environment) == key]
+    return replace(part.gallery, pictures=own)
 
 
 def _identity(backend: Backend) -> tuple[object, ...]:

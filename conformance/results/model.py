@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from conformance.backends.declaration import Declaration
 from conformance.meaning.convention import Cause, Convention
 from conformance.meaning.problem import Problem, Shape
-from conformance.results.pictures import Gallery
+from conformance.results.pictures import Gallery, merge_galleries
 
 FORMAT = 1
 
@@ -220,3 +220,12 @@ class Results(Record, kw_only=True):
     def column(self, backend: Backend) -> list[Cell]:
         key = backend.name, backend.environment
         return [cell for cell in self.cells if (cell.backend, cell.environment) == key]
+
+    def set_environment(self, name: str) -> None:
+        """Name the environment of one run's columns, before the gate decides."""
+        if name:
+            records: list[Backend | Cell] = [*self.backends, *self.cells]
+            for record in records:
+                record.environment = f"{name}, {record.environment}".removesuffix(", ")
+            given = {backend.name: backend.environment for backend in self.backends}
+            self.gallery = merge_galleries([(self.gallery, given)])

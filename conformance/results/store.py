@@ -6,7 +6,10 @@ from pathlib import Path
 import msgspec
 
 from conformance.errors import InputError
+from conformance.meaning.problem import AXIS_NAMES, Problem
 from conformance.results.model import FORMAT, Results
+
+RESULTS = "results.json"
 
 
 class _Stamp(msgspec.Struct):
@@ -15,19 +18,28 @@ class _Stamp(msgspec.Struct):
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace a file in one step, so that a kill or a full disk leaves the old one as it was."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():  # A pipe or a terminal is not to be replaced.
+            path.write_bytes(data)
+            return
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
         try:
             with draft.open("wb") as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def results_file(path: Path) -> Path:
+    """Let a report's folder stand for the results in it."""
+    return path / RESULTS if os.path.isdir(path) else path  # noqa: PTH112 - it never raises
 
 
 def save_results(results: Results, path: Path) -> None:
@@ -39,8 +51,45 @@ def load_results(path: Path) -> Results:
         data = path.read_bytes()
         if (found := msgspec.json.decode(data, type=_Stamp).format) != FORMAT:
             raise InputError(f"{path} has format {found}, and this release reads format {FORMAT}")
-        return msgspec.json.decode(data, type=Results)
+        results = msgspec.json.decode(data, type=Results)
+        _check_consistency(results)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a whole results file: {error}") from None
+    return results
+
+
+def _check_consistency(results: Results) -> None:
+    """Refuse what the types allow but no run writes, so that readers need not doubt it."""
+    ids = {case.id for case in results.cases}
+    columns = {(backend.name, backend.environment) for backend in results.backends}
+    places = {(cell.case, cell.backend, cell.environment) for cell in results.cells}
+    counts = len(results.cases), len(results.backends), len(results.cells)
+    if (len(ids), len(columns), len(places)) != counts:
+        raise ValueError("a case, a backend or a cell is there twice")
+    if not columns:
+        raise ValueError("it has no backend")
+    depths = {case.id: len(case.layers) for case in results.cases}
+    for cell in results.cells:
+        if (cell.backend, cell.environment) not in columns or cell.case not in ids:
+            raise ValueError(f"the cell of '{cell.case}' lacks its case or its backend")
+        if not 0 <= cell.layer < depths[cell.case]:
+            raise ValueError(f"the cell of '{cell.case}' is about a layer that it does not have")
+    for case in results.cases:
+        if not case.layers or not all(map(_is_possible, case.layers)):
+            raise ValueError(f"the case '{case.id}' has no possible geometry")
+    tensors = range(len(results.gallery.tensors))
+    if not all(n in tensors for shown in results.gallery.pictures for n in shown.tensors.values()):
+        raise ValueError("a picture lacks its numbers")
+    for backend in results.backends:
+        shards = backend.shards
+        if len(set(shards)) < len(shards) or not all(
+            1 <= index <= total == shards[0][1] for index, total in shards
+        ):
+            raise ValueError(f"the shards of {backend.label} are not parts of one run")
+
+
+def _is_possible(problem: Problem) -> bool:
+    steps = [problem.groups, *problem.strides, *problem.dilations]
+    return problem.rank in AXIS_NAMES and min(steps) >= 1

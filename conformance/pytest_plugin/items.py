@@ -1,0 +1,82 @@
+"""A case file as a collector, and each case on each backend as a test."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from conformance.casefile.case import Case
+from conformance.casefile.loader import SUFFIXES
+from conformance.errors import ConformanceError
+from conformance.pytest_plugin.bench import Bench
+from conformance.report.cells import diagnosis, status_of
+
+BENCH = pytest.StashKey[Bench]()
+
+# A tag is free text. As a marker, one of these would change how its tests run, or skip them.
+_ACTIVE_MARKERS = re.compile(
+    r"_.*|skip|skipif|xfail|parametrize|usefixtures|filterwarnings|timeout|flaky|xdist_group"
+)
+# A file with a misspelt `cases:` still has a kernel, and should be an error, not a silence.
+_SIGN_OF_CASES = re.compile(rb"^\W*cases\W*:|\bkernel\W?\s*:", re.MULTILINE | re.IGNORECASE)
+_SIGN_OF_A_BASELINE = re.compile(rb"^baseline:", re.MULTILINE)
+
+
+def is_case_file(path: Path, is_named: bool) -> bool:
+    """Tell case files from the other YAML that a project keeps."""
+    if path.suffix.lower() not in SUFFIXES:
+        return False
+    if is_named:
+        return True
+    text = b"" if path.name.startswith(".") else path.read_bytes()
+    return bool(_SIGN_OF_CASES.search(text)) and not _SIGN_OF_A_BASELINE.search(text)
+
+
+class CaseFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        bench = self.config.stash[BENCH]
+        try:
+            cases = bench.load(self.path)
+        except ConformanceError as error:
+            raise self.CollectError(str(error)) from None
+        markers = {tag: self._marker(tag) for tag in {tag for case in cases for tag in case.tags}}
+        for case in cases:
+            for backend in bench.specs:
+                name = f"{case.id}[{backend}]"
+                item = CellItem.from_parent(self, name=name, case=case, backend=backend)
+                for marker in "conformance", *(markers[tag] for tag in case.tags):
+                    item.add_marker(marker)
+                yield item
+
+    def _marker(self, tag: str) -> str:
+        name = re.sub(r"[^\w.+-]", "_", tag)
+        if not name or _ACTIVE_MARKERS.fullmatch(name):
+            name = f"tag_{name}"
+        self.config.addinivalue_line("markers", f"{name}: a tag of convolution cases")
+        return name
+
+
+class CellItem(pytest.Item):
+    def __init__(self, *, case: Case, backend: str, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.case, self.backend = case, backend
+
+    def runtest(self) -> None:
+        try:
+            case, cell = self.config.stash[BENCH].judge(self.case, self.backend)
+        except ConformanceError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        if case.unmet:
+            pytest.fail(f"Wrong expectation: {'; '.join(case.unmet)}.", pytrace=False)
+        match status_of(cell):
+            case "failed":
+                pytest.fail(diagnosis(cell, case), pytrace=False)
+            case "unsupported":
+                pytest.skip(f"{self.backend} unsupported: {cell.detail}")
+            case "expected failure":
+                pytest.xfail(cell.detail)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name

@@ -1,0 +1,34 @@
+"""Changes between runs, in words."""
+
+import textwrap
+from itertools import groupby
+
+from conformance.gate.decide import some
+from conformance.results.model import Change
+
+
+def heading(change: Change) -> str:
+    """Name the backend and the two columns, as in `opencv 4.14.0 (old) -> 5.1.0 (new)`."""
+    sides = (change.old_version, change.old_environment), (change.version, change.environment)
+    old, new = (f"{version} ({name})".removesuffix(" ()").strip() for version, name in sides)
+    if old == new:
+        return f"{change.backend} {new}".strip()
+    return f"{change.backend} {old or '?'} -> {new or '?'}"
+
+
+def changes_text(changes: list[Change], most_cases: int = 5) -> str:
+    lines = []
+    for title, own in groupby(changes, key=heading):
+        lines.append(title)
+        for change in own:
+            count = len(change.cases)
+            lines.append(
+                f"  {change.kind} in {count:,} case{'s' * (count != 1)}: "
+                f"{change.before} -> {change.after}"
+            )
+            lines.append(f"    {some(change.cases, count, most_cases)}")
+            lines += textwrap.wrap(
+                change.detail, 100, initial_indent=" " * 4, subsequent_indent=" " * 4
+            )
+    text = "\n".join(lines) or "Nothing changed."
+    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)

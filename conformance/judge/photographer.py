@@ -1,17 +1,190 @@
-"""Choose and keep the numbers for the report's pictures while a run has them at hand."""
+"""Choose and keep the numbers for the report's pictures while a run has them at hand.
+
+Each backend has an album of its own, and answers in the order of the cases, so what is kept does
+not depend on which backend is faster.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from weakref import WeakKeyDictionary
 
 from conformance.backends.messages import Outcome
 from conformance.casefile.case import Case
+from conformance.diagnosis.wording import causes_of
+from conformance.judge.snapshot import Snapshot, signs_of, snapshot
 from conformance.judge.trials import Trial
-from conformance.judge.verdict import Judgement
-from conformance.results.pictures import Gallery
+from conformance.judge.verdict import AGREE, Judgement
+from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.instance import Instance
+from conformance.results.findings import kind_of
+from conformance.results.model import JUDGED, Cell
+from conformance.results.pictures import SMALL_RUN, Gallery, Picture, Shot, assemble
+
+_MOST_KINDS = 96
+_MOST_FAILURES = 48
+_MOST_WRITTEN = 128
+# A call with more numbers than this is cut down at once. A smaller one waits, since most of
+# those that are kept for a while are pushed out again.
+_LARGEST_WAITING = 1 << 13
+_INTEGERS = frozenset(name for name, dtype in DTYPES.items() if dtype.is_integer)
+_NOT_RUN = ("unsupported", "unavailable")
+
+Shared = WeakKeyDictionary[Instance, dict[Hashable, Snapshot]]
+"""For each call, the snapshots of answers that every backend who gives them has in common."""
 
 
 class Photographer:
+    def __init__(self) -> None:
+        self._albums: dict[str, _Album] = defaultdict(_Album)
+        self._shared: Shared = WeakKeyDictionary()
+
     def see(
         self, case: Case, backend: str, trial: Trial, outcome: Outcome, judgement: Judgement
     ) -> None:
         """Look at one answer. Backends answer in any order, each in the order of the cases."""
+        album = self._albums[backend]
+        if case is not album.case:
+            album.turn_to(case)
+        if not album.wants_any:
+            if judgement.verdict in _NOT_RUN:
+                return
+            if judgement is AGREE and _is_ordinary(trial.instance):
+                return
+        if album.best is None or _weight(judgement) > _weight(album.best.judgement):
+            album.best = _Answer(case, trial, outcome.output, judgement, self._shared)
 
     def gallery(self) -> Gallery:
-        return Gallery()
+        return assemble(shot for name, album in self._albums.items() for shot in album.shots(name))
+
+
+class _Answer:
+    """One backend's answer to the trial of a case that its verdict is about."""
+
+    def __init__(
+        self, case: Case, trial: Trial, output: Array | None, judgement: Judgement, shared: Shared
+    ) -> None:
+        self.case, self.judgement, self._shared = case, judgement, shared
+        self.call: tuple[Trial, Array | None] | None = trial, output
+        self._snapshot: Snapshot | None = None
+
+    def keep(self) -> "_Answer":
+        if self.call is not None:
+            trial, output = self.call
+            operands, problem = trial.instance.operands, trial.instance.problem
+            size = operands.input.size + operands.kernel.size + math.prod(problem.output_shape)
+            if size + (0 if output is None else output.size) > _LARGEST_WAITING:
+                self.develop()
+        return self
+
+    def develop(self) -> Snapshot:
+        if self.call is not None:
+            (trial, output), self.call = self.call, None
+            instance, is_right = trial.instance, self.judgement.verdict == "agree"
+            is_known = output is None or not instance.problem.is_valid
+            if is_known or (is_right and instance.expectation().is_exact):
+                shared = self._shared.setdefault(instance, {})
+                if is_known not in shared:
+                    shared[is_known] = snapshot(trial, output, is_right)
+                self._snapshot = shared[is_known]
+            else:
+                self._snapshot = snapshot(trial, output, is_right)
+        assert self._snapshot is not None
+        return self._snapshot
+
+
+class _Album:
+    """What is kept of one backend's answers. Every shelf has a fixed length."""
+
+    def __init__(self) -> None:
+        self.case: Case | None = None
+        self.best: _Answer | None = None
+        self.wants_any = True
+        """Whether the present case is kept even if it passes."""
+        self._count = 0
+        self._is_written = False
+        self._all: list[_Answer] = []
+        self._written: list[_Answer] = []
+        self._failures: list[_Answer] = []
+        self._smallest: dict[Hashable, tuple[tuple[int, ...], _Answer]] = {}
+
+    def turn_to(self, case: Case) -> None:
+        if self.best is not None:
+            self._file(self.best)
+        self.case = case
+        self._count += 1
+        if self._count == SMALL_RUN + 1:
+            self._all.clear()
+        # A sweep ends the ids of its cases with their settings in brackets.
+        self._is_written = not case.id.endswith("]") and len(self._written) < _MOST_WRITTEN
+        self.wants_any = self._is_written or self._count <= SMALL_RUN
+
+    def shots(self, backend: str) -> Iterator[Shot]:
+        if self.best is not None:
+            self._file(self.best)
+        priorities = {answer: 0 for _, answer in self._smallest.values()}
+        for first, shelf in (1, self._failures), (1, self._written), (SMALL_RUN, self._all):
+            for priority, answer in enumerate(shelf, first):
+                priorities.setdefault(answer, priority)
+        for answer, priority in priorities.items():
+            scene, tensors = answer.develop()
+            yield Picture(answer.case.id, backend, priority, scene), tensors
+
+    def _file(self, answer: _Answer) -> None:
+        self.best = None
+        assert answer.call is not None
+        judgement, (trial, output) = answer.judgement, answer.call
+        if kind := _kind(judgement, trial.instance, output):
+            size, known = _size(answer.case, trial.instance), self._smallest.get(kind)
+            if size < known[0] if known else len(self._smallest) < _MOST_KINDS:
+                self._smallest[kind] = size, answer.keep()
+        if _is_fault(judgement) and len(self._failures) < _MOST_FAILURES:
+            self._failures.append(answer.keep())
+        if self._is_written:
+            self._written.append(answer.keep())
+        if self._count <= SMALL_RUN:
+            self._all.append(answer.keep())
+
+
+def _is_ordinary(instance: Instance) -> bool:
+    """Say whether a right answer can show nothing of how integers or NaNs are treated."""
+    problem = instance.problem
+    if problem.dtype in _INTEGERS:
+        return False
+    return not problem.is_valid or instance.expectation().sums.is_finite
+
+
+def _is_fault(judgement: Judgement) -> bool:
+    return judgement.verdict not in ("agree", *_NOT_RUN) and not judgement.is_declared
+
+
+def _weight(judgement: Judgement) -> tuple[bool, ...]:
+    verdict = judgement.verdict
+    return _is_fault(judgement), verdict != "agree", judgement.is_conclusive, verdict != "differs"
+
+
+def _kind(judgement: Judgement, instance: Instance, output: Array | None) -> Hashable:
+    """Return what tells this answer's finding from others, or nothing if it is part of none."""
+    verdict = judgement.verdict
+    if verdict in _NOT_RUN:
+        return None
+    if verdict == "agree":
+        return signs_of(instance, output)
+    if verdict == "differs":
+        causes = tuple([causes_of(rival, instance.problem) for rival in judgement.conventions])
+        signs = () if _is_ordinary(instance) else signs_of(instance, output)
+        return causes, judgement.is_declared, judgement.is_conclusive, signs
+    unplaced = Cell(
+        case="", backend="", verdict=verdict, causes=(), ok=False, shape=None, dropped=None,
+        emulated=(), flip="unknown", detail=judgement.detail,
+    )  # fmt: skip
+    return kind_of(unplaced), verdict in JUDGED and _is_ordinary(instance)
+
+
+def _size(case: Case, instance: Instance) -> tuple[int, ...]:
+    """Order cases as the findings do when they choose an example."""
+    problem = case.layers[0].problem
+    sums = instance.expectation().sums if instance.problem.is_valid else None
+    has_traits = sums is not None and not (sums.is_integral and sums.is_finite)
+    numbers = math.prod(problem.input_shape) + problem.parameters
+    return len(case.layers), problem.dtype != "float32", has_traits, numbers

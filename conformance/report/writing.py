@@ -3,8 +3,11 @@
 from pathlib import Path
 
 from conformance.results.model import Results
-from conformance.results.store import save_results
+from conformance.results.store import save_results, write_atomically
 
 
 def write_report(results: Results, folder: Path) -> None:
+    from conformance.report.page.render import render  # Only a run that writes pays for Jinja.
+
     save_results(results, folder / "results.json")
+    write_atomically(folder / "index.html", render(results))

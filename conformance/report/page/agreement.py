@@ -1,0 +1,61 @@
+"""How often each two backends give the same answer."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cache
+
+from conformance.meaning.convention import Convention
+from conformance.report.page.grid import Grid
+
+_NOT_JUDGED, _UNEXPLAINED, _REFERENCE = -2, -1, 0
+
+
+@dataclass(slots=True)
+class Agreement:
+    alike: int = 0
+    compared: int = 0
+    """The cases in which both were judged."""
+
+    @property
+    def percent(self) -> int:
+        """Rounded so that 100 means all and 0 means none."""
+        return max(100 * self.alike // self.compared, bool(self.alike))
+
+
+def agreement(grid: Grid) -> list[list[Agreement]]:
+    """Return a square table, with the reference before the backends.
+
+    Two answers are the same if one convention reproduces both. A mismatch is like nothing else.
+    """
+    answers, width = _answers(grid), grid.width
+    table = [[Agreement() for _ in range(width + 1)] for _ in range(width + 1)]
+    rows = Counter(zip(*[answers[column::width] for column in range(width)], strict=True))
+    for row, count in rows.items():
+        judged = [
+            (n, answer) for n, answer in enumerate((_REFERENCE, *row)) if answer != _NOT_JUDGED
+        ]
+        for first, one in judged:
+            for second, other in judged:
+                table[first][second].compared += count
+                table[first][second].alike += count * (one == other != _UNEXPLAINED)
+    return table
+
+
+def _answers(grid: Grid) -> list[int]:
+    """Number the cells so that equal answers to a case have equal numbers."""
+    plain = {"agree": _REFERENCE, "mismatch": _UNEXPLAINED}
+    by_code = [plain.get(look.verdict, _NOT_JUDGED) for look in grid.looks] + [_NOT_JUDGED]
+    answers = [by_code[code] for code in grid.codes]
+    numbers: dict[Hashable, int] = {}
+
+    @cache
+    def beyond_geometry(convention: Convention) -> Convention:
+        """Two rules for `same` may give equal pads, so the solved problem speaks for them."""
+        return convention.without("same", "pads", "sizes", "stride", "dilation", "border")
+
+    for place, cell in enumerate(grid.cells):
+        if cell is not None and cell.convention is not None:
+            answer = beyond_geometry(cell.convention), grid.solved.get(place)
+            answers[place] = numbers.setdefault(answer, len(numbers) + 1)
+    return answers

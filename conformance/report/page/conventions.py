@@ -1,0 +1,248 @@
+"""The table of conventions: what this run's cells show of each backend."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from conformance.meaning.convention import REFERENCE
+from conformance.meaning.dtypes import DTYPES
+from conformance.meaning.geometry import BORDERS, Axis, Border, same_pads
+from conformance.meaning.problem import Problem
+from conformance.report.page.grid import Grid
+from conformance.results.model import Case, Cell
+from conformance.results.pictures import Sign
+
+_NATIVE, _COMPOSED = "Native", "Padded by the adapter"
+_BEHAVES_AS, _RETURNS_VALUES = "Behaves as", "Returns values"
+
+
+class Evidence(NamedTuple):
+    cell: Cell
+    given: Problem
+    solved: Problem
+    signs: tuple[Sign, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Topic:
+    title: str
+    hint: str
+    reference: str
+    """The reference's own reading."""
+    read: Callable[[Evidence], str | None]
+    """Says what a cell whose output is explained shows, if anything."""
+    border: Border | None = None
+    is_sampled: bool = False
+    """Only cells with pictures can show some of its readings, so counts would mislead."""
+
+
+@dataclass(slots=True)
+class Entry:
+    text: str
+    example: str
+    """The id of a case that shows it."""
+    count: int
+    departs: bool
+    """It is not what the reference does."""
+    is_refusal: bool
+
+
+@dataclass(slots=True)
+class Line:
+    topic: Topic
+    entries: list[list[Entry]] = field(default_factory=list)
+    """For each backend, the commonest first."""
+
+
+def _flip(evidence: Evidence) -> str | None:
+    if "flip-axis" in evidence.cell.causes:
+        return "Mirrors some axes"
+    return {"yes": "Turns it 180°", "no": "No flip"}.get(evidence.cell.flip)
+
+
+def _anchor(evidence: Evidence) -> str | None:
+    axis = next(filter(_has_anchor, evidence.solved.axes), None)
+    if axis is None:
+        return None
+    texts = {axis.span // 2 - 1: ANCHOR.reference, axis.span // 2: "Tap k/2"}
+    return texts.get(axis.before, "Off centre")
+
+
+def _same(evidence: Evidence) -> str | None:
+    rule = (evidence.cell.convention or REFERENCE).same
+    if evidence.solved.pads == evidence.given.pads:
+        return SAME.reference
+    if rule == "upper":
+        return "Other pads"
+    return "Least padding, odd cell before" if rule == "lower" else "Pads as for stride 1"
+
+
+def _size_rule(evidence: Evidence) -> str | None:
+    if evidence.solved.output_shape == evidence.given.output_shape:
+        return SIZE.reference
+    rounds_up = any(rule.startswith("ceil") for rule in evidence.cell.shape_rule)
+    return "Rounds up" if rounds_up else "Another size"
+
+
+def _border(evidence: Evidence) -> str | None:
+    if evidence.solved.border != evidence.given.border:
+        return f"{_BEHAVES_AS} {evidence.solved.border}"
+    return _COMPOSED if "border" in evidence.cell.emulated else _NATIVE
+
+
+def _oversized(evidence: Evidence) -> str | None:
+    cell = evidence.cell
+    if cell.verdict != "agree":
+        return _RETURNS_VALUES
+    if cell.shape is None:
+        return "Raises an error"
+    return "Cropped to nothing by the adapter" if "crop" in cell.emulated else "Empty array"
+
+
+def _overflow(evidence: Evidence) -> str | None:
+    if "overflow" in evidence.cell.causes:
+        return "Wraps"
+    return OVERFLOW.reference if "out-of-range" in evidence.signs else None
+
+
+def _rounding(evidence: Evidence) -> str | None:
+    rounding = (evidence.cell.convention or REFERENCE).rounding
+    if rounding == "nearest":
+        return ROUNDING.reference if "fractions" in evidence.signs else None
+    return {"truncate": "Truncates", "floor": "Rounds down", "ceil": "Rounds up"}[rounding]
+
+
+def _nan(evidence: Evidence) -> str | None:
+    treatment = (evidence.cell.convention or REFERENCE).non_finite
+    if treatment not in (None, "spread"):
+        return "Replaces it with a number"
+    if treatment == "spread" or ("nan-spread" in evidence.signs and not evidence.cell.causes):
+        return "Spreads further"
+    return NAN.reference if "nan-contained" in evidence.signs else None
+
+
+_ROWS = {"zeros": "00", "replicate": "aa", "reflect": "cb", "symmetric": "ba", "circular": "bc"}
+
+FLIP = Topic("Kernel flip", "correlate or convolve", "No flip", _flip)
+TRANSPOSED = Topic("Flip when transposed", "relative to the adjoint", "No flip", _flip)
+ANCHOR = Topic("Even-kernel anchor", "under “same”, after any flip", "Tap k/2 - 1", _anchor)
+SAME = Topic("“same” with a stride", "for ceil(n / s) outputs", "Least padding", _same)
+SIZE = Topic("Size rule", "(n + pads - span) / s + 1", "Rounds down", _size_rule)
+BORDER = {b: Topic(f"Border: {b}", f"{_ROWS[b]}|abc", "", _border, b) for b in BORDERS}
+OVERSIZED = Topic("Oversized kernel", "beyond the padded image", "Invalid", _oversized)
+OVERFLOW = Topic(
+    "Integer overflow", "a sum beyond the dtype", "Saturates", _overflow, is_sampled=True
+)
+ROUNDING = Topic(
+    "Integer rounding", "a sum with a fraction", "To nearest", _rounding, is_sampled=True
+)
+NAN = Topic("NaN spread", "a NaN or Inf pixel", "Only its windows", _nan, is_sampled=True)
+TOPICS = FLIP, TRANSPOSED, ANCHOR, SAME, SIZE, *BORDER.values(), OVERSIZED, OVERFLOW, ROUNDING, NAN
+
+
+def conventions(grid: Grid) -> list[Line]:
+    """Return a line for each topic, with no entries where no case bears on it."""
+    rows: dict[Topic, list[int]] = defaultdict(list)
+    for row, case in enumerate(grid.results.cases):
+        for topic in _topics(case):
+            rows[topic].append(row)
+    return [
+        Line(topic, [_entries(grid, topic, rows[topic], column) for column in range(grid.width)])
+        for topic in TOPICS
+    ]
+
+
+def _topics(case: Case) -> list[Topic]:
+    """Return the topics on which a wrong convention could not give the right output by chance."""
+    problem = case.layers[0]
+    if len(case.layers) > 1 or not problem.batch:
+        return []
+    if problem.op != "conv":
+        return [TRANSPOSED] if problem.is_transposed and case.shape else []
+    if case.shape is None:
+        return [OVERSIZED]
+    topics = [FLIP, *_geometric_topics(problem.axes, problem.padding, problem.border)]
+    if DTYPES[problem.dtype].is_integer:
+        topics += OVERFLOW, ROUNDING
+    elif "non_finite_input" in case.traits and "non_finite_weights" not in case.traits:
+        topics.append(NAN)
+    return topics
+
+
+@lru_cache(maxsize=8192)
+def _geometric_topics(axes: tuple[Axis, ...], word: str | None, border: Border) -> list[Topic]:
+    topics = []
+    if word == "same":
+        if any(map(_has_anchor, axes)) and all(axis.stride == 1 for axis in axes):
+            topics.append(ANCHOR)
+        if any(a.before != same_pads("(k-1)//2", a.size, a.span, a.stride)[0] for a in axes):
+            topics.append(SAME)
+    elif any(axis.remainder > 0 for axis in axes):
+        topics.append(SIZE)
+    if any(axis.before > 1 and axis.size > 2 for axis in axes):
+        topics.append(BORDER[border])
+    return topics
+
+
+def _has_anchor(axis: Axis) -> bool:
+    return axis.span % 2 == 0 and axis.size >= axis.span
+
+
+def _entries(grid: Grid, topic: Topic, rows: list[int], column: int) -> list[Entry]:
+    readings: dict[str, list[int]] = defaultdict(list)
+    refusals: dict[str, list[int]] = defaultdict(list)
+    # Cells with equal looks read alike on the one topic that takes in nearly every case.
+    known: dict[int, str | None] = {}
+    for row in rows:
+        cell = grid.cells[place := row * grid.width + column]
+        if cell is None or cell.inconclusive:
+            continue
+        if cell.verdict == "unsupported":
+            refusals[cell.detail].append(row)
+        elif topic is OVERSIZED or not cell.defect:
+            if topic is not FLIP or (code := grid.codes[place]) not in known:
+                text = _read(grid, topic, cell, place)
+                known[grid.codes[place]] = text
+            else:
+                text = known[code]
+            if text:
+                readings[text].append(row)
+    declaration = grid.results.backends[column].declaration
+    name = declaration and topic.border and declaration.border_names.get(topic.border)
+    if _NATIVE in readings:  # A library has the border, even if some pads need the adapter's help.
+        readings.pop(_COMPOSED, None)
+    entries = [
+        Entry(
+            name if text == _NATIVE and name else text,
+            _example(grid, own, column),
+            len(own),
+            _departs(topic, text),
+            not readings,
+        )
+        for text, own in (readings or refusals).items()
+    ]
+    return sorted(entries, key=lambda entry: -entry.count)[: None if readings else 1]
+
+
+def _departs(topic: Topic, text: str) -> bool:
+    if topic is OVERSIZED:
+        return text == _RETURNS_VALUES
+    return text.startswith(_BEHAVES_AS) if topic.border else text != topic.reference
+
+
+def _read(grid: Grid, topic: Topic, cell: Cell, place: int) -> str | None:
+    if cell.verdict not in ("agree", "mismatch" if topic is OVERSIZED else "differs"):
+        return None
+    given, picture = grid.results.cases[place // grid.width].layers[0], grid.pictures.get(place)
+    signs = picture.scene.signs if picture else ()
+    return topic.read(Evidence(cell, given, grid.solved.get(place, given), signs))
+
+
+def _example(grid: Grid, rows: list[int], column: int) -> str:
+    """Prefer a case that has pictures, then one that somebody wrote to make a point."""
+    pictured = [grid.results.cases[r] for r in rows if r * grid.width + column in grid.pictures]
+    if not pictured:
+        return grid.results.cases[rows[0]].id
+    return min(pictured, key=lambda case: (case.id.endswith("]"), case.parameters)).id

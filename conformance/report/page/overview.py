@@ -1,0 +1,65 @@
+"""What the top of the page says: each backend's counts, the findings by cause, and the changes."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from conformance.gate.decide import share_judged
+from conformance.report.page.grid import STATES, Grid, State
+from conformance.report.text import title
+from conformance.results.model import Backend, Finding
+
+_NARROWEST_BAR = 1.5
+
+
+@dataclass(slots=True)
+class Column:
+    backend: Backend
+    counts: Counter[State]
+    judged: float
+    """A percentage."""
+
+    @property
+    def bar(self) -> list[tuple[State, float, float]]:
+        """Each state's start and width in percent. A single failure among thousands still shows."""
+        least = self.counts.total() * _NARROWEST_BAR / 100
+        widths = {state: max(self.counts[state], least) for state in STATES if self.counts[state]}
+        scale, start, parts = 100 / (sum(widths.values()) or 1), 0.0, []
+        for state, width in widths.items():
+            parts.append((state, round(start, 2), round(width * scale, 2)))
+            start += width * scale
+        return parts
+
+
+@dataclass(slots=True)
+class Group:
+    """The findings of every backend that have one cause."""
+
+    title: str
+    state: State
+    findings: list[Finding]
+
+    @property
+    def count(self) -> int:
+        return sum(finding.count for finding in self.findings)
+
+
+def columns(grid: Grid) -> list[Column]:
+    cases = {case.id: case for case in grid.results.cases}
+    return [
+        Column(backend, grid.counts(number), share_judged(backend, grid.column(number), cases))
+        for number, backend in enumerate(grid.results.backends)
+    ]
+
+
+def groups(grid: Grid) -> list[Group]:
+    """Return new failures first, then accepted faults, then declared differences."""
+    found: dict[tuple[State, str], list[Finding]] = defaultdict(list)
+    for finding in grid.results.findings:
+        state = grid.state_at(grid.place(finding.example, finding.backend, finding.environment))
+        if state is not None and state != "unavailable":
+            found[state, title(finding)].append(finding)
+    order = ["failed", "defect", "baselined", "differs", "agree", "unsupported"]
+    return sorted(
+        (Group(name, state, findings) for (state, name), findings in found.items()),
+        key=lambda group: (order.index(group.state), -group.count),
+    )

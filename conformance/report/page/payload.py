@@ -1,0 +1,85 @@
+"""The data that the page's script reads, as compressed blocks.
+
+Opening the page unpacks only the index, which holds what the matrix shows and filters by. A cell's
+details wait in a block of a few hundred cases until somebody opens it.
+"""
+
+import base64
+import zlib
+from collections.abc import Hashable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from conformance.meaning.problem import LINE_NAMES
+from conformance.report.page.grid import STATES, Grid, state_of
+from conformance.report.text import rerun_command
+from conformance.results.model import Case
+
+_CELLS_PER_BLOCK = 4096
+_ID_MARK = "CASE_ID"
+
+
+def blocks(grid: Grid) -> dict[str, str]:
+    """Return each block by name, as base64, which cannot close the element that holds it."""
+    results, width = grid.results, grid.width
+    step = max(_CELLS_PER_BLOCK // max(width, 1), 1)
+    solved: list[dict[int, Any]] = [{} for _ in range(0, len(results.cases), step)]
+    for place, problem in grid.solved.items():
+        solved[place // width // step][place] = problem
+    packed = {
+        "index": _pack(_index(grid) | {"step": step, "pictured": list(grid.pictures)}),
+        "gallery": _pack({"pictures": grid.pictures, "tensors": results.gallery.tensors}),
+    }
+    for number, start in enumerate(range(0, len(results.cases), step)):
+        cells = grid.cells[start * width : (start + step) * width]
+        block = {"cases": results.cases[start : start + step], "cells": cells}
+        packed[f"details-{number}"] = _pack(block | {"solved": solved[number]})
+    return packed
+
+
+def _pack(value: Any) -> str:
+    return base64.b64encode(zlib.compress(msgspec.json.encode(value), 1)).decode()
+
+
+def _index(grid: Grid) -> dict[str, Any]:
+    results = grid.results
+    # What many cases share is listed once, and each case holds its number.
+    groups: dict[Hashable, int] = {}
+    kinds: dict[Hashable, int] = {}
+    axes: dict[Hashable, int] = {}
+    files: dict[str, Case] = {}
+    rows = []
+    for case in results.cases:
+        first = case.layers[0]
+        files.setdefault(case.file, case)
+        rows.append((
+            case.id,
+            groups.setdefault((case.family, case.tags, case.description), len(groups)),
+            kinds.setdefault((first.op, first.dtype, first.border, first.padding), len(kinds)),
+            axes.setdefault(first.axes, len(axes)),
+            first.batch,
+            first.channels,
+            first.filters,
+            first.groups,
+            len(case.layers),
+            case.shape,
+            case.dropped and sum(map(len, case.dropped)),
+        ))  # fmt: skip
+    return {
+        "backends": [{"label": b.label, "version": b.version} for b in results.backends],
+        "rows": rows,
+        "groups": list(groups),
+        "kinds": list(kinds),
+        "axes": [[msgspec.structs.astuple(axis) for axis in own] for own in axes],  # type: ignore[attr-defined]
+        "codes": grid.codes,
+        "looks": [msgspec.structs.asdict(look) | {"state": state_of(look)} for look in grid.looks],
+        "states": STATES,
+        "lines": LINE_NAMES,
+        "mark": _ID_MARK,
+        "commands": {
+            file: [rerun_command(replace(case, id=_ID_MARK), b.name) for b in results.backends]
+            for file, case in files.items()
+        },
+    }

@@ -1,0 +1,96 @@
+// The dialog that a cell opens to.
+
+import { address, go } from "./address.js";
+import { columnOf, detailsAt, index, lookAt, rowAt } from "./data.js";
+import { el, section, show } from "./dom.js";
+import { facts } from "./facts.js";
+import { numbersSection } from "./pictures.js";
+import { reproduceSection } from "./reproduce.js";
+import { stackSection } from "./stack.js";
+import { windowsSection } from "./windows.js";
+import { describeProblem, mark } from "./wording.js";
+
+const dialog = document.getElementById("detail");
+
+function titleBar(title, ...more) {
+  const close = el(
+    "button",
+    { type: "button", class: "close", click: () => dialog.close() },
+    "Close",
+  );
+  return el("div", { class: "title-bar" }, el("h2", { id: "detail-title" }, title), close, more);
+}
+
+function backendTabs(row, chosen) {
+  const tabs = index.backends.map(({ label }, column) => {
+    const look = lookAt(row, column);
+    const click = () => go({ on: label }, { refine: true });
+    const attributes = { type: "button", click, "aria-pressed": String(column === chosen) };
+    return el("button", attributes, look && mark(look.state), " ", label);
+  });
+  return el("div", { class: "segments", role: "group", "aria-label": "Backend" }, tabs);
+}
+
+function withoutPictures() {
+  const words =
+    "Heat maps of this cell were left out to keep the report small. " +
+    "Run the command under Reproduce: the report of a small run has them for every cell.";
+  return section("Numbers", el("p", { id: "picture-notes", class: "quiet" }, words));
+}
+
+function cellBody(details, row) {
+  const { record, cell, scene, layers } = details;
+  return el(
+    "div",
+    { class: "body" },
+    record.description && el("p", { class: "description" }, record.description),
+    record.unmet?.map((text) =>
+      el("p", { class: "fact is-failed" }, `Wrong expectation: ${text}.`),
+    ),
+    cell ? facts(details, row) : el("p", {}, "This backend did not run this case."),
+    cell && (scene ? numbersSection(details) : withoutPictures()),
+    layers.length > 1 && stackSection(details),
+    windowsSection(details),
+    reproduceSection(details),
+  );
+}
+
+async function contentOf(id, label) {
+  const number = index.rows.findIndex((row) => row[0] === id);
+  const column = label ? columnOf(label) : 0;
+  if (number < 0 || column < 0) {
+    const lack = number < 0 ? `no case “${id}”` : `no backend “${label}”`;
+    return [titleBar("Not in this report"), el("p", { class: "body" }, `This run has ${lack}.`)];
+  }
+  const row = rowAt(number);
+  const line = el("p", { class: "quiet" }, describeProblem(row.problem, row.layers));
+  const bar = titleBar(id, line, backendTabs(number, column));
+  return [bar, cellBody(await detailsAt(number, column), row)];
+}
+
+export async function updateDetail() {
+  const { case: id, on: label } = address;
+  if (!id) {
+    dialog.close();
+    return;
+  }
+  const content = await contentOf(id, label);
+  if (address.case !== id || address.on !== label) return; // The reader has moved on meanwhile.
+  show(dialog, content);
+  if (dialog.open) {
+    dialog.querySelector('[aria-pressed="true"]')?.focus({ preventScroll: true });
+  } else {
+    dialog.showModal();
+    dialog.scrollTop = 0;
+  }
+}
+
+dialog.addEventListener("close", () => {
+  if (address.case && !dialog.open) go({ case: "", on: "" }, { refine: true });
+});
+
+dialog.addEventListener("mousedown", ({ target, clientX, clientY }) => {
+  const { left, right, top, bottom } = dialog.getBoundingClientRect();
+  const isInside = clientX >= left && clientX <= right && clientY >= top && clientY <= bottom;
+  if (target === dialog && !isInside) dialog.close();
+});

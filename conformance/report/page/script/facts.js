@@ -1,0 +1,111 @@
+// The four findings of a cell: agreement, the flip, the output's shape and dropped edges.
+
+import { index } from "./data.js";
+import { el } from "./dom.js";
+import { VIEWS } from "./faces.js";
+import { causeOf, counted, lostCount, mark, times } from "./wording.js";
+
+const GATE = {
+  failed: "This fails the run.",
+  differs: "The backend declares this, so it passes.",
+  defect: "A known defect in a shipped case passes.",
+  baselined: "The baseline lists this, so it passes.",
+};
+
+function sentence(text) {
+  return text && `${text[0].toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? "" : "."}`;
+}
+
+function noOutput({ cell, record }) {
+  if (!record.shape) return "The problem is invalid, so there is no output to tell by.";
+  if (cell.verdict === "mismatch") return "Unknown, since no convention reproduces the output.";
+  return "Unknown, since the backend gave no output.";
+}
+
+function agreementFact({ cell, look }) {
+  const match = cell.verdict === "agree" && "Every element is the reference's, within its limit.";
+  const notes = [sentence(cell.surprise), GATE[look.state]].filter(Boolean).join(" ");
+  return [el("p", {}, sentence(cell.detail) || match), notes && el("p", { class: "quiet" }, notes)];
+}
+
+function flipFact(details) {
+  const { cell, record } = details;
+  const texts = {
+    yes: "The kernel is turned 180°: true convolution, where the reference correlates.",
+    no: "The kernel is applied as the reference applies it.",
+    "cannot-tell": "This kernel cannot tell: turned 180°, it gives the same output.",
+  };
+  if (cell.causes.includes("flip-axis")) return el("p", {}, "Only some axes are mirrored.");
+  return el("p", {}, (record.shape && texts[cell.flip]) || noOutput(details));
+}
+
+function rules(lines, formulas) {
+  return formulas.map((formula, axis) =>
+    el("p", { class: "rule" }, el("small", {}, `${lines[axis]}s`), el("code", {}, formula)),
+  );
+}
+
+function shapeFact({ cell, record, look, layers }, lines) {
+  const { op } = layers[0];
+  const formula =
+    op === "conv-transpose"
+      ? "(n - 1) * stride + span - before - after + output padding"
+      : "floor((n + before + after - span) / stride) + 1";
+  const lead = [
+    look.shape !== "same" && record.shape && `The reference gives ${times(record.shape)}.`,
+    op.startsWith("grad") && `A gradient has the ${op.slice(5)}'s shape. The windows number`,
+    layers.length > 1 && "In the last layer,",
+  ];
+  return [
+    el("p", { class: "quiet" }, [...lead.filter(Boolean), formula].join(" ")),
+    rules(lines, record.shape_rule ?? []),
+    cell.shape_rule && [el("p", {}, "This backend:"), rules(lines, cell.shape_rule)],
+  ];
+}
+
+function lostLines(dropped, lines) {
+  const parts = dropped.map((indices, axis) => {
+    const listed = indices.slice(0, 8).join(", ") + (indices.length > 8 ? ", …" : "");
+    return indices.length > 0 && `${counted(indices.length, lines[axis])} (${listed})`;
+  });
+  return lostCount(dropped) ? parts.filter(Boolean).join(" and ") : "nothing";
+}
+
+function edgesFact(details, lines) {
+  const { cell, record, look, problem } = details;
+  if (!record.shape) return el("p", {}, noOutput(details));
+  if (!record.dropped) {
+    return el("p", {}, "A transposed convolution spreads its input, and its padding crops.");
+  }
+  const isSame = look.dropped === "same";
+  const own = cell.dropped ? `This backend drops ${lostLines(cell.dropped, lines)}.` : "";
+  const isZeroed = problem.op === "grad-input" && lostCount(record.dropped) > 0;
+  return [
+    !isSame && el("p", {}, own || noOutput(details)),
+    el("p", {}, isSame ? sentence(record.edges) : `In the reference, ${record.edges}.`),
+    isZeroed && el("p", {}, "A dropped pixel's gradient must be exactly 0."),
+    cell.measured &&
+      el(
+        "p",
+        { class: "quiet" },
+        `Measured by lighting pixels: it drops ${lostLines(cell.measured.dropped, lines)}.`,
+      ),
+  ];
+}
+
+export function facts(details, row) {
+  const lines = index.lines[details.problem.axes.length];
+  const bodies = { agreement: agreementFact, flip: flipFact, shape: shapeFact, edges: edgesFact };
+  const cards = Object.entries(bodies).map(([name, body]) => {
+    const [tone, text] = VIEWS[name].face(details.look, row);
+    const isCause = name === "agreement" && text === causeOf(details.look);
+    return el(
+      "section",
+      { class: `fact is-${tone}`, "data-fact": name },
+      el("h3", {}, VIEWS[name].title),
+      el("p", { class: "headline" }, mark(tone), " ", isCause && "differs: ", text),
+      body(details, lines),
+    );
+  });
+  return el("div", { class: "facts" }, cards);
+}

@@ -1,0 +1,58 @@
+// Choose the rows and columns that the address asks for.
+
+import { columnCount, columnOf, index } from "./data.js";
+import { range } from "./dom.js";
+import { causeOf } from "./wording.js";
+
+const loweredIds = index.rows.map(([id]) => id.toLowerCase());
+const groupTexts = index.groups.map((group) => group.flat().join(" ").toLowerCase());
+const kindTexts = index.kinds.map((kind) => kind.join(" ").toLowerCase());
+
+function lookMatches(look, { only, state, verdict, cause }) {
+  const named = (part) => look.causes.includes(part) || causeOf(look) === part;
+  return (
+    !(only && ["agree", "unsupported"].includes(look.state)) &&
+    (!state || look.state === state) &&
+    (!verdict || look.verdict === verdict) &&
+    (!cause || cause.split(" + ").every(named))
+  );
+}
+
+/** A word may be in the id, the family, a tag, the description, the op, the dtype or the border. */
+function wordTest(word) {
+  const inGroup = groupTexts.map((text) => text.includes(word));
+  const inKind = kindTexts.map((text) => text.includes(word));
+  return (row, group, kind) => inGroup[group] || inKind[kind] || loweredIds[row].includes(word);
+}
+
+/** Families with failures come first, then the small ones, which hold the written examples. */
+export function select(filters) {
+  const chosen = columnOf(filters.backend);
+  const columns = chosen < 0 ? range(columnCount) : [chosen];
+  const wanted = index.looks.map((look) => lookMatches(look, filters));
+  const fails = index.looks.map((look) => look.state === "failed");
+  const tagged = index.groups.map(([, tags]) => !filters.tag || tags.includes(filters.tag));
+  const words = (filters.q ?? "").toLowerCase().split(/\s+/).filter(Boolean).map(wordTest);
+  const families = new Map();
+  let total = 0;
+  index.rows.forEach(([, group, kind], row) => {
+    if (!tagged[group] || !words.every((test) => test(row, group, kind))) return;
+    let isWanted = false;
+    let isFailing = false;
+    for (const column of columns) {
+      const code = index.codes[row * columnCount + column];
+      isWanted ||= wanted[code];
+      isFailing ||= fails[code];
+    }
+    if (!isWanted) return;
+    const name = index.groups[group][0];
+    if (!families.has(name)) families.set(name, { name, failing: [], rest: [] });
+    families.get(name)[isFailing ? "failing" : "rest"].push(row);
+    total++;
+  });
+  const listed = [...families.values()].map(({ name, failing, rest }) => {
+    return { name, isFailing: failing.length > 0, rows: failing.concat(rest) };
+  });
+  listed.sort((a, b) => b.isFailing - a.isFailing || a.rows.length - b.rows.length);
+  return { columns, families: listed, total };
+}

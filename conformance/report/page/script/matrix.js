@@ -1,0 +1,148 @@
+// The table of cases by backends. It draws only the first rows of each family until asked for more.
+
+import { address, hrefWith } from "./address.js";
+import { columnCount, index, lookAt, pictured, rowAt } from "./data.js";
+import { el, show } from "./dom.js";
+import { VIEWS, viewNamed } from "./faces.js";
+import { counted, describeProblem, mark } from "./wording.js";
+
+const FIRST_CELLS = 500;
+const FEWEST_ROWS = 4;
+const MORE_ROWS = 100;
+const FAMILIES_AT_ONCE = 30;
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+
+const holder = document.getElementById("table");
+
+function matrixCell(number, row, column, view) {
+  const look = lookAt(number, column);
+  if (!look) return el("td", { class: "absent" }, "not run");
+  const [tone, text] = view.face(look, row);
+  const href = hrefWith({ case: row.id, on: index.backends[column].label });
+  const link = el(
+    "a",
+    { href, class: `face is-${tone}`, tabindex: -1 },
+    mark(tone),
+    el("span", {}, text, look.emulated && "*"),
+    el("span", { class: "unseen" }, tone === "failed" && ", failed"),
+    pictured.has(number * columnCount + column) && el("span", { class: "pictured" }),
+  );
+  return el("td", {}, link);
+}
+
+function matrixRow(number, columns, view) {
+  const row = rowAt(number);
+  const line = el("small", {}, describeProblem(row.problem, row.layers));
+  return el(
+    "tr",
+    { class: "case" },
+    el("th", { scope: "row", title: row.description || null }, el("span", {}, row.id), line),
+    view.reference && el("td", { class: "absent" }, view.reference(row)),
+    columns.map((column) => matrixCell(number, row, column, view)),
+  );
+}
+
+function familyCounts(rows, column) {
+  const counts = {};
+  for (const row of rows) {
+    const state = lookAt(row, column)?.state;
+    counts[state] = (counts[state] ?? 0) + 1;
+  }
+  const parts = Object.entries(index.states)
+    .filter(([state]) => counts[state])
+    .map(([state, [, words]]) => {
+      const unit = el("span", { class: "unseen" }, ` ${words}`);
+      return el("span", { title: words }, mark(state), counts[state].toLocaleString("en"), unit);
+    });
+  return el("td", {}, el("div", {}, parts));
+}
+
+/** Append the first items, and after them a row with a button that appends more. */
+function appendInSteps(holderOfMore, place, items, { first, step, noun, span, draw }) {
+  const drawn = items.slice(0, first).map(draw);
+  const rest = items.slice(first);
+  holderOfMore.before(...drawn);
+  if (!rest.length) {
+    holderOfMore.remove();
+    return drawn;
+  }
+  const click = () => {
+    const added = appendInSteps(holderOfMore, place, rest, { first: step, step, noun, span, draw });
+    moveFocus(added[0].querySelector("a"));
+  };
+  const words = `Show ${rest.length > step ? `${step} of ` : ""}${counted(rest.length, noun)}`;
+  show(place, el("td", { colspan: span }, el("button", { type: "button", click }, words)));
+  return drawn;
+}
+
+function familyBody({ name, rows }, columns, view, first, span) {
+  const title = el("th", { scope: "rowgroup" }, name || "cases", " ");
+  title.append(el("small", {}, counted(rows.length, "case")));
+  const counts = columns.map((column) => familyCounts(rows, column));
+  const more = el("tr", { class: "more" });
+  const head = el("tr", { class: "family" }, title, view.reference && el("td"), counts);
+  const body = el("tbody", {}, head, more);
+  const draw = (row) => matrixRow(row, columns, view);
+  // A button that hides only a row or two saves no room.
+  const steps = { first: rows.length <= first + 3 ? rows.length : first, step: MORE_ROWS };
+  appendInSteps(more, more, rows, { ...steps, noun: "more case", span, draw });
+  return body;
+}
+
+export function drawMatrix({ columns, families }) {
+  const view = VIEWS[viewNamed(address.view)];
+  const names = columns.map((column) => {
+    const { label, version } = index.backends[column];
+    return el("th", { scope: "col" }, label, el("small", {}, version));
+  });
+  const titles = ["Case", view.reference && "reference"].filter(Boolean);
+  const head = el(
+    "tr",
+    {},
+    titles.map((text) => el("th", { scope: "col" }, text)),
+    names,
+  );
+  const span = head.children.length;
+  const more = el("tr", { class: "more" });
+  const foot = el("tfoot", {}, more);
+  const table = el("table", {}, el("thead", {}, head), foot);
+  const first = Math.max(Math.floor(FIRST_CELLS / columns.length / families.length), FEWEST_ROWS);
+  const draw = (family) => familyBody(family, columns, view, Math.min(first, MORE_ROWS), span);
+  const steps = { first: FAMILIES_AT_ONCE, step: FAMILIES_AT_ONCE };
+  appendInSteps(foot, more, families, { ...steps, noun: "more group", span, draw });
+  holder.hidden = false;
+  show(holder, families.length ? table : el("p", { class: "quiet" }, "No case matches."));
+  table.querySelector("a")?.setAttribute("tabindex", 0);
+  fitMatrix();
+}
+
+/** Headers stick to the window, unless the table is so wide that it must scroll in its own box. */
+function fitMatrix() {
+  holder.classList.toggle("scroller", holder.firstChild?.offsetWidth > holder.clientWidth + 1);
+}
+
+/** The matrix is one stop for Tab, and the arrow keys move within it. */
+function moveFocus(link) {
+  if (!link) return;
+  holder.querySelector('a[tabindex="0"]')?.setAttribute("tabindex", -1);
+  link.setAttribute("tabindex", 0);
+  link.focus();
+}
+
+holder.addEventListener("keydown", (event) => {
+  const cell = event.target.closest("tr.case td");
+  if (!cell || !ARROWS[event.key] || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  const [down, right] = ARROWS[event.key];
+  const rows = [...holder.querySelectorAll("tr.case")];
+  let [row, column] = [rows.indexOf(cell.parentElement), cell.cellIndex];
+  let next;
+  do {
+    row += down;
+    column += right;
+    next = rows[row]?.cells[column];
+  } while (next && !next.querySelector("a"));
+  moveFocus(next?.querySelector("a"));
+});
+
+addEventListener("resize", fitMatrix);

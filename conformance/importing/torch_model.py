@@ -1,0 +1,220 @@
+"""Find the convolutions of a `torch.nn.Module` by watching one forward pass."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch.overrides import TorchFunctionMode
+
+from conformance.errors import InputError, UsageError
+from conformance.importing.survey import (
+    Convolution,
+    ExplicitPad,
+    PadLedger,
+    Survey,
+    UnknownError,
+    leaves,
+    per_axis,
+)
+from conformance.meaning.dtypes import Array
+from conformance.meaning.geometry import Border
+
+_COMMON = "input weight bias stride padding"
+_PARAMETERS = {
+    r"conv\dd": f"{_COMMON} dilation groups",
+    r"conv_transpose\dd": f"{_COMMON} output_padding groups dilation",
+    "_?convolution": f"{_COMMON} dilation transposed output_padding groups",
+    "pad": "input pad mode value",
+    "constant_pad_nd": "input pad value",
+}
+_BORDERS: dict[str, Border] = {
+    "constant": "zeros",
+    "replicate": "replicate",
+    "reflect": "reflect",
+    "circular": "circular",
+}
+_CONVOLUTION_LAYER = torch.nn.modules.conv._ConvNd
+
+
+def read_torch(model: Any, example: Any, survey: Survey) -> None:
+    if example is None:
+        raise UsageError("a PyTorch model does not state its input's shape; give `example_input`")
+    survey.source = type(model).__name__
+    arguments = example if isinstance(example, tuple) else (example,)
+    keywords = example if isinstance(example, Mapping) else {}
+    arguments = () if keywords else arguments
+    watcher = _Watcher(model, survey)
+    with _left_untouched(model), torch.no_grad(), watcher.watching():
+        try:
+            output = model(
+                *map(_as_tensor, arguments), **{k: _as_tensor(v) for k, v in keywords.items()}
+            )
+        except Exception as error:
+            raise InputError(f"{survey.source} fails on the example input: {error}") from error
+    watcher.finish(output)
+
+
+def _as_tensor(value: Any) -> Any:
+    """Copy an argument, since a model may work on it in place."""
+    if isinstance(value, np.ndarray):
+        return torch.from_numpy(value.copy())
+    return value.clone() if isinstance(value, torch.Tensor) else value
+
+
+@contextmanager
+def _left_untouched(model: Any) -> Iterator[None]:
+    """Run in evaluation mode, and put back each flag, each buffer and the random state."""
+    modes = [(module, getattr(module, "training", None)) for module in model.modules()]
+    buffers = [
+        (module, name, buffer, buffer.detach().clone())
+        for module, _ in modes
+        for name, buffer in module.named_buffers(recurse=False)
+        if not torch.nn.parameter.is_lazy(buffer)
+    ]
+    modes = [(module, mode) for module, mode in modes if mode]
+    try:
+        for module, _ in modes:
+            module.training = False  # Not `eval()`, which a model may override or refuse.
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        for module, mode in modes:
+            module.training = mode
+        for module, name, buffer, saved in buffers:
+            buffer.data = saved if buffer.shape != saved.shape else buffer.data.copy_(saved)
+            if getattr(module, name) is not buffer:
+                setattr(module, name, buffer)
+
+
+class _Watcher:
+    def __init__(self, model: Any, survey: Survey) -> None:
+        self._survey, self._pads = survey, PadLedger()
+        self._names = {module: name for name, module in model.named_modules()}
+        self._weights = {id(weight): name for name, weight in model.named_parameters()}
+        self._stack, self._called = [model], set[Any]()
+        self._is_inside_a_call = False
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        scripted = [m for m in self._names if isinstance(m, torch.jit.ScriptModule)]
+        with ExitStack() as stack:
+            for module in self._names.keys() - set(scripted):
+                stack.enter_context(module.register_forward_pre_hook(self._enter))
+                stack.enter_context(module.register_forward_hook(self._leave, always_call=True))
+            if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
+                stack.enter_context(torch.compiler.set_stance("force_eager"))
+            if scripted:  # TorchScript bypasses Python's functions, but not the dispatcher.
+                from torch.utils._python_dispatch import TorchDispatchMode
+
+                stack.enter_context(torch.jit.optimized_execution(False))
+                stack.enter_context(self._mode(TorchDispatchMode, "__torch_dispatch__"))
+            stack.enter_context(self._mode(TorchFunctionMode, "__torch_function__"))
+            yield
+
+    def finish(self, output: Any) -> None:
+        self._pads.share(output)
+        seen = {found.name for found in self._survey.convolutions}
+        for module, name in self._names.items():
+            is_unseen = module not in self._called and name not in seen
+            if isinstance(module, _CONVOLUTION_LAYER) and is_unseen:
+                self._survey.skip(name, "the example input does not reach it in evaluation mode")
+
+    def _mode(self, base: type, method: str) -> Any:
+        def handle(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            return self._call(function, args, kwargs or {})
+
+        return type("Mode", (base,), {method: handle})()
+
+    def _enter(self, module: Any, _: Any) -> None:
+        self._stack.append(module)
+        self._called.add(module)
+
+    def _leave(self, *_: Any) -> None:
+        self._stack.pop()
+
+    def _call(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+        if self._is_inside_a_call:
+            return function(*args, **kwargs)
+        self._is_inside_a_call = True
+        try:
+            output = function(*args, **kwargs)
+            self._record(function, args, kwargs, output)
+            return output
+        finally:
+            self._is_inside_a_call = False
+
+    def _record(self, function: Any, args: Any, kwargs: dict[str, Any], output: Any) -> None:
+        operator = getattr(function, "__name__", "").partition(".")[0]
+        names = next((v for k, v in _PARAMETERS.items() if re.fullmatch(k, operator)), "")
+        call = dict(zip(names.split(), args, strict=False)) | kwargs
+        module = self._stack[-1]
+        layer = self._names[module] or type(module).__name__
+        is_convolution = re.search("conv(?!ert)", operator) is not None
+        if is_convolution and ("quantized" in str(function) or not names):
+            self._survey.skip(
+                layer, f"{_title(function)} is not a plain floating-point convolution"
+            )
+        elif is_convolution:
+            self._convolution(self._name_of(call["weight"], operator), operator, call, output)
+        elif names:
+            widths = list(zip(call["pad"][::2], call["pad"][1::2], strict=True))[::-1]
+            widths = [(0, 0)] * (output.ndim - len(widths)) + widths
+            border = None if call.get("value") else _BORDERS.get(call.get("mode", "constant"))
+            self._pads.enter(call["input"], output, ExplicitPad(layer, widths, border))
+        elif operator == "__setitem__" or any(map(torch.is_tensor, leaves(output))):
+            self._pads.share([args, kwargs])
+
+    def _name_of(self, weight: Any, operator: str) -> str:
+        module = self._stack[-1]
+        if isinstance(module, _CONVOLUTION_LAYER):
+            return self._names[module] or type(module).__name__
+        if id(weight) in self._weights:
+            return str(self._weights[id(weight)].removesuffix(".weight"))
+        return f"{self._names[module]}.{operator}".lstrip(".")
+
+    def _convolution(self, name: str, operator: str, call: dict[str, Any], output: Any) -> None:
+        image, kernel, padding = call["input"], call["weight"], call.get("padding", 0)
+        rank = kernel.ndim - 2
+        is_transposed = "transpose" in operator or bool(call.get("transposed"))
+        found = Convolution(
+            name,
+            (*[1] * (kernel.ndim - image.ndim), *image.shape),  # The batch axis is optional.
+            tuple(kernel.shape),
+            str(output.dtype).removeprefix("torch."),  # Under autocast, not the input's.
+            per_axis(call.get("stride", 1), rank),
+            per_axis(call.get("dilation", 1), rank),
+            padding if padding in ("same", "valid") else [(p, p) for p in per_axis(padding, rank)],
+            groups=call.get("groups", 1),
+            has_bias=call.get("bias") is not None,
+            is_transposed=is_transposed,
+            output_padding=per_axis(call.get("output_padding", 0), rank) if is_transposed else (),
+            pad=self._pads.pad_of(image),
+        )
+        _restore_same(found, self._stack[-1])
+        self._survey.add(found, _to_numpy, kernel=kernel, bias=call.get("bias"))
+
+
+def _restore_same(found: Convolution, module: Any) -> None:
+    """A layer with a `padding_mode` pads by itself, which would hide that it says `same`."""
+    is_same = isinstance(module, _CONVOLUTION_LAYER) and module.padding == "same"
+    if is_same and module.padding_mode != "zeros" and (pad := found.pad) is not None:
+        sizes = found.input_shape[2:]
+        widths = pad.widths[-len(sizes) :]
+        inner = [size - sum(width) for size, width in zip(sizes, widths, strict=True)]
+        found.input_shape = (*found.input_shape[:2], *inner)
+        found.padding, found.border, found.pad = "same", _BORDERS[module.padding_mode], None
+
+
+def _title(function: Any) -> str:
+    return str(function if hasattr(function, "_op") else function.__name__)
+
+
+def _to_numpy(tensor: Any) -> Array:
+    if tensor.is_meta:
+        raise UnknownError("a tensor on the meta device has no values")
+    tensor = tensor.detach().cpu()
+    return np.array((tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy())

@@ -18,6 +18,7 @@ Feature = Literal["bias", "stride", "pads", "dilation", "groups", "border", "out
 
 DECLARABLE = (
     "flip", "same", "border", "channel_order", "interleaved", "overflow", "rounding", "precision",
+    "narrowed", "output_precision",
 )  # fmt: skip
 """The fields of a convention that mean something for every problem."""
 
@@ -32,6 +33,8 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     memory: tuple[Memory, ...] | None = None
     features: tuple[Feature, ...] | None = None
     conventions: Convention = REFERENCE
+    op_conventions: dict[Op, Convention] = {}
+    """What an op does besides, as where only the transposed convolution flips."""
     algorithm: Algorithm | dict[Algorithm, dict[str, Any]] = "direct"
     """One for every problem, or for each transform the condition under which it is used."""
     accumulator: Accumulator | None = None
@@ -67,6 +70,9 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         lacking = next((name for name in needs if needs[name] and name not in taken), None)
         return lacking and f"takes no `{lacking}` parameter"
 
+    def conventions_for(self, problem: Problem) -> Convention:
+        return self.conventions | self.op_conventions.get(problem.op, REFERENCE)
+
     def arithmetic(self, problem: Problem, reported: Algorithm | None) -> Convention:
         """Return how the backend sums this problem, which widens its limit but is no difference."""
         algorithm = reported or self.algorithm
@@ -86,7 +92,8 @@ def parse_declaration(data: dict[str, Any]) -> Declaration:
         path, problem = explain_rejection(error, Declaration)
         place = ".".join(map(str, path))
         raise UsageError(f"in its declaration, {place}: {problem}") from None
-    for name in declaration.conventions.changes():
+    declared = declaration.conventions, *declaration.op_conventions.values()
+    for name in (name for convention in declared for name in convention.changes()):
         if name not in DECLARABLE:
             raise UsageError(
                 f"the convention '{name}' cannot be declared; {', '.join(DECLARABLE)} can"

@@ -66,6 +66,9 @@ def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
         "pad_past_size": any(max(axis.pads) >= axis.size for axis in axes),
         "span_past_size": any(axis.span > axis.size for axis in axes),
         "remainder": any(axis.remainder > 0 for axis in axes),
+        "leftover": max(axis.remainder for axis in axes),
+        "stride_past_span": any(axis.stride > axis.span for axis in axes),
+        "leftover_past_stride": any(axis.remainder >= axis.stride for axis in axes),
         "output_padding": max(problem.output_padding),
         "taps": problem.taps,
         "span_area": math.prod(axis.span for axis in axes),
@@ -80,6 +83,7 @@ def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
         features[f"kernel_{name}"], features[f"span_{name}"] = axis.kernel, axis.span
         features[f"stride_{name}"], features[f"dilation_{name}"] = axis.stride, axis.dilation
         features[f"before_{name}"], features[f"after_{name}"] = axis.pads
+        features[f"padded_{name}"] = axis.padded
     return features | {trait: trait in traits for trait in TRAITS}
 
 

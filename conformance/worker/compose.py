@@ -3,12 +3,67 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from textwrap import indent
 from typing import Callable
 
 from conformance.worker.adapter import Script
 from conformance.worker.protocol import Request
 
 Pads = Sequence[tuple[int, int]]
+
+WHOLE_LAYER = {
+    "ops": ["conv", "conv-transpose", "grad-input", "grad-kernel"],
+    "ranks": [1, 2, 3],
+    "dtypes": ["float32", "float64", "float16", "bfloat16"],
+}
+"""What a framework that trains networks declares."""
+
+
+def channels_last(rank: int) -> tuple[int, ...]:
+    """Return the order of axes that turns N,C,... into N,...,C."""
+    return (0, *range(2, rank + 2), 1)
+
+
+def channels_first(rank: int) -> tuple[int, ...]:
+    return (0, rank + 1, *range(1, rank + 1))
+
+
+def taps_first(rank: int) -> tuple[int, ...]:
+    """Return the order of axes that turns O,I,... into ...,I,O."""
+    return (*range(2, rank + 2), 1, 0)
+
+
+def taps_last(rank: int) -> tuple[int, ...]:
+    return (rank + 1, rank, *range(rank))
+
+
+def keywords(request: Request, stride: str = "", dilation: str = "", groups: str = "") -> str:
+    """Return each named argument that is not 1, under the library's name and after a comma."""
+    named = (stride, request.stride), (dilation, request.dilation), (groups, request.groups)
+    ones = 1, (1,) * request.rank
+    return "".join(f", {name}={value}" for name, value in named if name and value not in ones)
+
+
+def needs_border(request: Request) -> bool:
+    return request.is_padded and request.border != "zeros"
+
+
+def is_depthwise(request: Request) -> bool:
+    return request.op != "conv-transpose" and 1 < request.groups == request.input.shape[1]
+
+
+def same_word(request: Request) -> str | None:
+    """Return `same` or `same-lower` where a library's word for it says all that the case asks.
+
+    Such a word pads with zeros, and fixes a transposed output at `stride` times the input.
+    """
+    if request.padding not in ("same", "same-lower") or needs_border(request):
+        return None
+    if request.op == "conv-transpose":
+        promised = tuple(n * stride for n, stride in zip(request.input.shape[2:], request.stride))
+        if transposed_sizes(request, request.pads, request.output_padding) != promised:
+            return None
+    return request.padding
 
 
 def pixel_indices(size: int, before: int, after: int, border: str) -> str:
@@ -132,6 +187,35 @@ def transposed_trim(request: Request, native: Pads) -> tuple[tuple[int, ...], Pa
         extensions.append(max(-surplus, 0))
         cuts.append((before - own_before, max(surplus, 0)))
     return tuple(extensions), cuts
+
+
+def transposed_sizes(request: Request, pads: Pads, extensions: Sequence[int]) -> tuple[int, ...]:
+    axes = zip(request.input.shape[2:], request.stride, request.spans, pads, extensions)
+    return tuple((n - 1) * stride + span - sum(pad) + more for n, stride, span, pad, more in axes)
+
+
+def transposed_output(request: Request, native: Pads | None) -> tuple[tuple[int, ...], Pads]:
+    """Return the sizes to ask for and the cuts to make, where a library is told its output's shape.
+
+    `native` is the library's own crop, if it makes one.
+    """
+    native = native or ((0, 0),) * request.rank
+    extensions, cuts = transposed_trim(request, native)
+    if any(extension >= stride for extension, stride in zip(extensions, request.stride)):
+        raise NotImplementedError("the output's size must convolve back to the input's")
+    return transposed_sizes(request, native, extensions), cuts
+
+
+def check_output_padding(request: Request, extensions: Sequence[int], library: str) -> None:
+    if any(e >= max(s, d) for e, s, d in zip(extensions, request.stride, request.dilation)):
+        raise NotImplementedError(f"{library} needs output_padding below the stride or dilation")
+
+
+def define_forward(script: Script, body: Script) -> None:
+    """Make `body` the function `forward(x, w)`, for a library to differentiate or compile."""
+    script.call = body.call
+    script.emulated += body.emulated
+    script.add("def forward(x, w):\n" + indent("\n".join([*body.lines, "return y"]), "    "))
 
 
 def _steps(steps: Sequence[int]) -> str:

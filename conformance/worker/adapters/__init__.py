@@ -18,6 +18,17 @@ BUILT_IN = {
     "opencv": Registration("opencv:Filter2D", "opencv"),
     "torch": Registration("pytorch:Conv", "torch"),
     "tensorflow": Registration("tensorflow:Conv", "tensorflow"),
+    "scipy-correlate2d": Registration("scipy_signal:Correlate2D", "scipy"),
+    "scipy-convolve2d": Registration("scipy_signal:Convolve2D", "scipy"),
+    "scipy-fftconvolve": Registration("scipy_signal:FFTConvolve", "scipy"),
+    "keras": Registration("keras:Layers", "keras"),
+    "jax": Registration("jax:Conv", "jax"),
+    "onnxruntime": Registration("onnxruntime:Conv", "onnxruntime"),
+    "openvino": Registration("openvino:Convolution", "openvino"),
+    "litert": Registration("litert:Conv", "litert"),
+    "opencv-dnn": Registration("opencv_dnn:Net", "opencv-dnn"),
+    "torch-cuda": Registration("pytorch:CudaConv", "torch"),
+    "jax-cuda": Registration("jax:CudaConv", "jax-cuda"),
 }
 
 DEFAULT = ("scipy-correlate", "scipy-convolve", "opencv", "torch", "tensorflow")

@@ -9,12 +9,6 @@ from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
 from conformance.worker.protocol import Request
 
-DISTRIBUTIONS = (
-    "opencv-python",
-    "opencv-python-headless",
-    "opencv-contrib-python",
-    "opencv-contrib-python-headless",
-)
 _BORDERS = {
     "zeros": "BORDER_CONSTANT",
     "replicate": "BORDER_REPLICATE",
@@ -23,14 +17,9 @@ _BORDERS = {
 }
 
 
-class Filter2D(Adapter):
-    distributions = DISTRIBUTIONS
+class OpenCV(Adapter):
+    distributions = ("opencv-python",)
     imports = "import cv2"
-    declaration = {
-        "dtypes": ["float32", "float64", "uint8", "uint16", "int16"],
-        "conventions": {"same": "k//2"},
-        "border_names": _BORDERS,
-    }
 
     def library(self) -> tuple[str, str]:
         # A wheel's version has a build number too, and a system's build has no wheel.
@@ -38,6 +27,14 @@ class Filter2D(Adapter):
 
     def facts(self) -> dict[str, str]:
         return {"threads": str(self.namespace["cv2"].getNumThreads())}
+
+
+class Filter2D(OpenCV):
+    declaration = {
+        "dtypes": ["float32", "float64", "uint8", "uint16", "int16"],
+        "conventions": {"same": "k//2"},
+        "border_names": _BORDERS,
+    }
 
     def write(self, request: Request, script: Script) -> None:
         border = request.border

@@ -11,13 +11,8 @@ _MODES = {"zeros": "zeros", "replicate": "replicate", "reflect": "reflect", "cir
 
 class Conv(Adapter):
     distributions = ("torch",)
-    switches = {"onednn": ("on", "off")}
-    declaration = {
-        "ops": ["conv", "conv-transpose", "grad-input", "grad-kernel"],
-        "ranks": [1, 2, 3],
-        "dtypes": ["float32", "float64", "float16", "bfloat16"],
-        "border_names": _MODES,
-    }
+    switches = {"onednn": ("on", "off"), "compile": ("on", "off")}
+    declaration = {**compose.WHOLE_LAYER, "border_names": _MODES}
 
     def preamble(self) -> str:
         lines = [super().preamble(), "import torch"]
@@ -37,8 +32,11 @@ class Conv(Adapter):
         onednn = self.namespace["torch"].backends.mkldnn
         return bool(onednn.is_available() and onednn.enabled)
 
+    def _may_use_nnpack(self, request: Request) -> bool:
+        return request.dtype == "float32" and len(request.input) >= 16 and not self._has_onednn()
+
     def write(self, request: Request, script: Script) -> None:
-        if request.dtype == "float32" and len(request.input) >= 16 and not self._has_onednn():
+        if self._may_use_nnpack(request):
             script.algorithm = "winograd"  # NNPACK takes over, with Winograd or an FFT.
         self._to_tensors(request, script)
         if request.op == "grad-input":
@@ -52,18 +50,26 @@ class Conv(Adapter):
         script.add(f"layer.weight = torch.nn.Parameter(w, {request.op == 'grad-kernel'})")
         if request.has_bias:
             script.add("layer.bias = torch.nn.Parameter(b, False)")
-        script.add("y = layer(x)")
+        if self.settings.get("compile") == "on":
+            # After a few shapes it would stop compiling, and run the layer as it is.
+            script.add("torch.compiler.reset()")
+            script.add("y = torch.compile(layer, fullgraph=True)(x)")
+        else:
+            script.add("y = layer(x)")
         compose.crop(script, cuts)
         if "grad_output" in request.tensors:
             wanted = "image" if request.op == "grad-input" else "layer.weight"
             script.add(f"(y,) = torch.autograd.grad(y, {wanted}, dy)")
+        self._to_array(request, script)
+
+    def _to_array(self, request: Request, script: Script) -> None:
         if request.dtype == "bfloat16":
             script.add("y = y.view(torch.int16).numpy().view(dtype)")
         else:
             script.add("y = y.numpy()")
 
     def _to_tensors(self, request: Request, script: Script) -> None:
-        names = ", ".join(VARIABLES[name] for name in request.tensors)
+        names = _variables(request)
         if request.memory == "reversed":  # A tensor cannot have a negative stride.
             script.add(f"{names} = (array.copy() for array in ({names}))", "memory")
         if request.dtype == "bfloat16":  # PyTorch does not know NumPy's bfloat16, but its bits.
@@ -106,8 +112,7 @@ class Conv(Adapter):
     def _transposed_layer(self, request: Request) -> tuple[str, compose.Pads]:
         padding = tuple(min(pad) for pad in request.pads)
         extensions, cuts = compose.transposed_trim(request, [(width, width) for width in padding])
-        if any(e >= max(s, d) for e, s, d in zip(extensions, request.stride, request.dilation)):
-            raise NotImplementedError("PyTorch needs output_padding below the stride or dilation")
+        compose.check_output_padding(request, extensions, "PyTorch")
         layer = (
             f"torch.nn.ConvTranspose{request.rank}d(w.shape[0], w.shape[1] * {request.groups}, "
             f"w.shape[2:], padding={padding}, output_padding={extensions}"
@@ -116,9 +121,40 @@ class Conv(Adapter):
         return layer, cuts
 
     def _shared_arguments(self, request: Request) -> str:
-        return (
-            f", stride={request.stride}" * (max(request.stride) > 1)
-            + f", dilation={request.dilation}" * (max(request.dilation) > 1)
-            + f", groups={request.groups}" * (request.groups > 1)
-            + f", bias={request.has_bias}"
-        )
+        options = compose.keywords(request, "stride", "dilation", "groups")
+        return f"{options}, bias={request.has_bias}"
+
+
+class CudaConv(Conv):
+    switches = {"compile": Conv.switches["compile"]}
+
+    def start(self) -> None:
+        super().start()
+        torch = self.namespace["torch"]
+        if not torch.cuda.is_available():
+            raise OSError("PyTorch finds no CUDA device")
+        if torch.backends.cudnn.allow_tf32 and torch.cuda.get_device_capability() >= (8, 0):
+            self.declaration = {**self.declaration, "conventions": {"precision": "tf32"}}
+
+    def facts(self) -> dict[str, str]:
+        torch = self.namespace["torch"]
+        return {
+            "device": torch.cuda.get_device_name(),
+            "cudnn": str(torch.backends.cudnn.version()),
+        }
+
+    def _may_use_nnpack(self, request: Request) -> bool:
+        return False
+
+    def _to_tensors(self, request: Request, script: Script) -> None:
+        super()._to_tensors(request, script)
+        names = _variables(request)
+        script.add(f"{names} = (tensor.cuda() for tensor in ({names}))")
+
+    def _to_array(self, request: Request, script: Script) -> None:
+        script.add("y = y.cpu()")
+        super()._to_array(request, script)
+
+
+def _variables(request: Request) -> str:
+    return ", ".join(VARIABLES[name] for name in request.tensors)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from textwrap import indent
-
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
 from conformance.worker.protocol import Request
@@ -11,7 +9,7 @@ from conformance.worker.protocol import Request
 
 class Conv(Adapter):
     distributions = ("tensorflow", "tensorflow-cpu", "tf-nightly")
-    switches = {"onednn": ("on", "off")}
+    switches = {"onednn": ("on", "off"), "xla": ("on", "off")}
     refusals = {
         "not yet support dilation rates|only supports dilated rates of 1": (
             "TensorFlow's own CPU kernel for this operator has no dilation"
@@ -24,11 +22,7 @@ class Conv(Adapter):
         ),
     }
     imports = "import tensorflow as tf"
-    declaration = {
-        "ops": ["conv", "conv-transpose", "grad-input", "grad-kernel"],
-        "ranks": [1, 2, 3],
-        "dtypes": ["float32", "float64", "float16", "bfloat16"],
-    }
+    declaration = compose.WHOLE_LAYER
 
     def environment(self) -> dict[str, str]:
         if "onednn" not in self.settings:
@@ -42,8 +36,8 @@ class Conv(Adapter):
 
     def write(self, request: Request, script: Script) -> None:
         rank = request.rank
-        channels_last = (0, *range(2, rank + 2), 1)
-        script.add(f"w = w.transpose{(*range(2, rank + 2), 1, 0)}")
+        channels_last = compose.channels_last(rank)
+        script.add(f"w = w.transpose{compose.taps_first(rank)}")
         cuts: compose.Pads = ()
         if request.op == "conv":
             self._forward(request, script, f"x.transpose{channels_last}")
@@ -54,7 +48,7 @@ class Conv(Adapter):
             return
         if request.has_bias:
             script.add("y = tf.nn.bias_add(y, b)")
-        script.add(f"y = y.numpy().transpose{(0, rank + 1, *range(1, rank + 1))}")
+        script.add(f"y = y.numpy().transpose{compose.channels_first(rank)}")
         compose.crop(script, cuts)
 
     def _forward(self, request: Request, script: Script, image: str, **templates: str) -> None:
@@ -62,11 +56,16 @@ class Conv(Adapter):
         if padding is None:
             compose.pad(request, script, **templates)
         script.add(f"x = {image}")
-        script.add_call("y", f"tf.nn.conv{request.rank}d(x, w, {self._options(request, padding)})")
+        self._call(script, f"tf.nn.conv{request.rank}d(x, w, {self._options(request, padding)})")
+
+    def _call(self, script: Script, call: str) -> None:
+        if self.settings.get("xla") == "on":  # Its gradient is compiled too.
+            call = f"tf.function(lambda x, w: {call}, autograph=False, jit_compile=True)(x, w)"
+        script.add_call("y", call)
 
     def _own_padding(self, request: Request) -> object:
         """Return the padding argument, or None where TensorFlow cannot do this padding."""
-        if request.is_padded and request.border != "zeros":
+        if compose.needs_border(request):
             return None
         if request.padding == "same":
             return "SAME"
@@ -84,24 +83,13 @@ class Conv(Adapter):
         if request.groups > 1:
             raise NotImplementedError("TensorFlow's transposed convolution has no groups")
         padding = self._own_padding(request)
-        native = request.pads if padding else ((0, 0),) * request.rank
-        extensions, cuts = compose.transposed_trim(request, native)
-        sizes = [
-            (size - 1) * stride + span - sum(pad) + extension
-            for size, stride, span, pad, extension in zip(
-                request.input.shape[2:], request.stride, request.spans, native, extensions
-            )
-        ]
-        if padding == "SAME":
-            fits = sizes == [n * s for n, s in zip(request.input.shape[2:], request.stride)]
-        else:
-            fits = all(extension < s for extension, s in zip(extensions, request.stride))
-        if not fits:
+        if padding == "SAME" and not compose.same_word(request):
             raise NotImplementedError("the output's size must convolve back to the input's")
+        sizes, cuts = compose.transposed_output(request, request.pads if padding else None)
         script.add(f"x = {image}")
         script.add(f"shape = [len(x), {', '.join(map(str, sizes))}, w.shape[-2]]")
         options = self._options(request, padding)
-        script.add_call("y", f"tf.nn.conv{request.rank}d_transpose(x, w, shape, {options})")
+        self._call(script, f"tf.nn.conv{request.rank}d_transpose(x, w, shape, {options})")
         return cuts
 
     def _gradient(self, request: Request, script: Script, channels_last: tuple[int, ...]) -> None:
@@ -113,12 +101,11 @@ class Conv(Adapter):
             zeros="tf.pad(x, {pads})",
             gather="tf.gather(x, {indices}, axis={axis})",
         )
-        script.call, script.emulated = forward.call, forward.emulated
+        compose.define_forward(script, forward)
         script.add("x, w = tf.constant(x), tf.constant(w)")
         script.add(f"wanted = {'x' if request.op == 'grad-input' else 'w'}")
-        body = indent("\n".join(["tape.watch(wanted)", *forward.lines]), "    ")
-        script.add(f"with tf.GradientTape() as tape:\n{body}")
+        script.add("with tf.GradientTape() as tape:\n    tape.watch(wanted)\n    y = forward(x, w)")
         script.add(f"dy = tf.constant(dy.transpose{channels_last})")
         script.add("y = tf.convert_to_tensor(tape.gradient(y, wanted, dy)).numpy()")
         if request.op == "grad-kernel":
-            script.add(f"y = y.transpose{(request.rank + 1, request.rank, *range(request.rank))}")
+            script.add(f"y = y.transpose{compose.taps_last(request.rank)}")

@@ -1,0 +1,95 @@
+"""OpenVINO's `Convolution`, `ConvolutionBackpropData` and their grouped forms, on the CPU."""
+
+from __future__ import annotations
+
+from conformance.worker import compose
+from conformance.worker.adapter import Adapter, Script
+from conformance.worker.protocol import Request
+
+_PRECISIONS = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
+_AUTO_PADS = {"same": "same_upper", "same-lower": "same_lower"}
+
+
+class Convolution(Adapter):
+    distributions = ("openvino",)
+    switches = {"precision": tuple(_PRECISIONS)}
+
+    def environment(self) -> dict[str, str]:
+        # Older releases of its telemetry package know no opt-out, but are silent in CI.
+        return {"OPENVINO_TELEMETRY_OPTOUT": "1", "CI": "true"}
+
+    def preamble(self) -> str:
+        lines = ["import openvino as ov", "import openvino.opset13 as ops", "core = ov.Core()"]
+        if hint := self.settings.get("precision"):
+            lines.append(f"core.set_property('CPU', {{'INFERENCE_PRECISION_HINT': {hint!r}}})")
+        return "\n".join([super().preamble(), *lines])
+
+    def start(self) -> None:
+        super().start()
+        self.declaration = declaration_for(self._precision)
+
+    def facts(self) -> dict[str, str]:
+        return {"inference-precision": self._precision}
+
+    @property
+    def _precision(self) -> str:
+        """The type in which it computes. The default depends on the processor."""
+        hint = self.namespace["core"].get_property("CPU", "INFERENCE_PRECISION_HINT")
+        return str(hint.get_type_name())
+
+    def write(self, request: Request, script: Script) -> None:
+        is_forward, is_bfloat16 = request.op == "conv", request.dtype == "bfloat16"
+        if compose.needs_border(request):
+            compose.pad(request, script)
+        if request.groups > 1:
+            script.add(f"w = w.reshape({request.groups}, -1, *w.shape[1:])")
+        if is_bfloat16:  # OpenVINO does not know NumPy's bfloat16, but takes its bits.
+            script.add("dtype = x.dtype")
+            tensor = "ov.Tensor({0}.copy().view(np.float16), {0}.shape, ov.Type.bf16)".format
+        else:
+            tensor = "ov.Tensor({0}.copy())".format
+        script.add(f"x = {tensor('x')}")
+        script.add("image = ops.parameter(x.shape, x.element_type)")
+        script.add(f"weights = ops.constant({tensor('w')})")
+        op = "group_" * (request.groups > 1) + "convolution" + "_backprop_data" * (not is_forward)
+        script.add_call("node", f"ops.{op}(image, weights, {self._attributes(request)})")
+        if request.has_bias:  # The form that its converters give a bias, and that it then fuses.
+            script.add(f"b = b.reshape{(1, -1, *[1] * request.rank)}")
+            script.add(f"node = ops.add(node, ops.constant({tensor('b')}))")
+        script.add("y = core.compile_model(ov.Model([node], [image]), 'CPU')(x)[0]")
+        if is_bfloat16:
+            script.add("y = y.view(dtype)")
+
+    def _attributes(self, request: Request) -> str:
+        word = compose.same_word(request)
+        if word == "same-lower" and request.op == "conv-transpose":
+            word = None  # Here its same_lower means the other side, so name the pads.
+        pads = ((0, 0),) * request.rank if word or compose.needs_border(request) else request.pads
+        befores, afters = map(list, zip(*pads))
+        attributes = (
+            f"strides={list(request.stride)}, pads_begin={befores}, pads_end={afters}, "
+            f"dilations={list(request.dilation)}"
+        )
+        if word:
+            attributes += f", auto_pad={_AUTO_PADS[word]!r}"
+        if word and request.op == "conv-transpose":  # Without a shape, auto_pad crops nothing.
+            sizes = compose.transposed_sizes(request, request.pads, request.output_padding)
+            attributes += f", output_shape=np.array({list(sizes)})"
+        elif any(request.output_padding):
+            attributes += f", output_padding={list(request.output_padding)}"
+        return attributes
+
+
+def declaration_for(hint: str) -> dict[str, object]:
+    """Return what it does under a precision hint. It never computes in float64."""
+    narrow = {"precision": _PRECISIONS[hint], "output_precision": _PRECISIONS[hint]}
+    forward: dict[str, str] = {}
+    transposed = {"same": "lower"}  # Its same_upper crops the odd cell from the start.
+    if hint == "bf16":  # The end of a graph stays in float32, back to a forward convolution.
+        forward = narrow
+    elif hint == "f16":  # The whole model is converted, with its bias.
+        forward = {**narrow, "narrowed": "all"}
+        transposed.update(forward)
+    by_op = {"conv": forward, "conv-transpose": transposed}
+    conventions = {"conventions": {"precision": "float32"}, "op_conventions": by_op}
+    return {**compose.WHOLE_LAYER, "ops": list(by_op), **conventions}

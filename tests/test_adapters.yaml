@@ -1,0 +1,29 @@
+anchors:
+  - &plane {input: {shape: [5, 6]}, kernel: {shape: [3, 2]}}
+  - &layer {input: {shape: [2, 2, 6, 7]}, kernel: {shape: [3, 2, 3, 2]}}
+  - &depthwise {input: {shape: [1, 3, 7, 8]}, kernel: {shape: [6, 1, 3, 2]}, groups: 3}
+  - &transposed {op: conv-transpose, input: {shape: [1, 2, 3, 4]}, kernel: {shape: [2, 3, 3, 4]}}
+cases:
+  - {id: plain, <<: *layer, memory: reversed}
+  - {id: even-same, <<: *plane, padding: same}
+  - {id: same-lower, <<: *layer, padding: same-lower, stride: 2}
+  - {id: uneven, <<: *layer, padding: [[2, 0], [0, 1]], stride: [2, 1], bias: true}
+  - {id: dilation, <<: *layer, dilation: [1, 2], memory: channels-last}
+  - {id: stride-and-dilation, <<: *layer, stride: 2, dilation: 2}
+  - {id: circular, <<: *plane, padding: 1, border: circular}
+  - {id: reflect, <<: *plane, padding: same, border: reflect}
+  - {id: groups, <<: *depthwise, input: {shape: [1, 6, 4, 5]}, kernel: {shape: [6, 2, 3, 2]}}
+  - {id: depthwise, <<: *depthwise, stride: 2, dilation: 2, bias: true}
+  - {id: 1-d, input: {shape: [1, 2, 9]}, kernel: {shape: [3, 2, 4]}, stride: 2}
+  - {id: 3-d, input: {shape: [1, 2, 4, 5, 6]}, kernel: {shape: [3, 2, 2, 3, 1]}, stride: [2, 1, 3]}
+  - {id: fractions, <<: *layer, input: {shape: [2, 2, 6, 7], fill: uniform}}
+  - {id: float64, <<: *layer, input: {shape: [2, 2, 6, 7], fill: uniform}, dtype: float64}
+  - {id: float16, <<: *layer, dtype: float16, bias: true}
+  - {id: bfloat16, <<: *layer, dtype: bfloat16, bias: true}
+  - {id: uint8, input: [[200, 100, 7]], kernel: [[2, 2]], dtype: uint8}
+  - {id: transposed, <<: *transposed, stride: 2, padding: [[1, 0], [0, 2]], output_padding: [1, 0]}
+  - {id: transposed-same, <<: *transposed, stride: 2, padding: same, bias: true}
+  - {id: transposed-grouped, <<: *transposed, groups: 2}
+  - {id: grad-input, <<: *layer, op: grad-input, padding: 1, border: replicate, stride: 2}
+  - {id: grad-kernel, <<: *layer, op: grad-kernel, padding: [[2, 0], [0, 1]]}
+  - {id: depthwise-gradient, <<: *depthwise, op: grad-kernel}

@@ -78,4 +78,4 @@ cases:
     description: 32-bit pixels need more bits than float32 has.
     input: {shape: [5, 6], fill: large-integers}
     kernel: {shape: [2, 2]}
-    sweep: {dtype: [int32, uint32, int64]}
+    dtype: int32

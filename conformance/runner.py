@@ -11,6 +11,7 @@ from conformance.backends.pool import Pool
 from conformance.backends.provenance import machine_facts
 from conformance.backends.worker import Worker
 from conformance.casefile.case import Case
+from conformance.diagnosis.allowance import Allowance
 from conformance.gate.defects import KnownDefect, defects_of, match
 from conformance.judge.photographer import Photographer
 from conformance.judge.row import Row
@@ -34,6 +35,7 @@ class Runner:
         self._on_answer = on_answer
         self._open_rows: deque[Row] = deque()
         self._bytes_in_flight = 0
+        self._allowances = [Allowance() for _ in pool.workers]
         self._photographer = Photographer()
         self._defects_met: dict[str, KnownDefect] = {}
         self._defects_of = cache(lambda worker: defects_of(worker.spec.built_in, describe(worker)))
@@ -90,7 +92,9 @@ class Runner:
 
         def answer(column: int, outcome: Outcome) -> None:
             nonlocal unanswered
-            judgement = row.add(column, trial, outcome, workers[column].declaration)
+            judgement = row.add(
+                column, trial, outcome, workers[column].declaration, self._allowances[column]
+            )
             if not self._is_brief:
                 name = workers[column].spec.name
                 self._photographer.see(row.case, name, trial, outcome, judgement)

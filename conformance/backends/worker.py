@@ -144,7 +144,7 @@ class Worker:
             self.process = self.process or Process(self.spec)
         except OSError as error:
             program = self.spec.command[0] if self.spec.command else self.spec.python
-            self._give_up(f"cannot run {program}: {error.strerror}")
+            self.give_up(f"cannot run {program}: {error.strerror}")
 
     def _meet(self, greeting: Greeting) -> None:
         try:
@@ -156,7 +156,7 @@ class Worker:
         except UsageError as error:
             raise UsageError(f"backend {self.spec.name}: {error}") from None
         if greeting.unavailable is not None:
-            self._give_up(f"{greeting.unavailable}. {self.spec.install_hint or ''}".strip())
+            self.give_up(f"{greeting.unavailable}. {self.spec.install_hint or ''}".strip())
             return
         if self.greeting is not None:
             self._lost_seconds += time.monotonic() - self._heard_at
@@ -180,7 +180,7 @@ class Worker:
         if failure == "crash" and last_words:
             reason += f". It last printed: {last_words}"
         if not had_greeted:
-            self._give_up(f"while starting, {reason}")
+            self.give_up(f"while starting, {reason}")
             return
         if self._sent:
             self._sent.popleft()[1](Outcome.failed(failure, reason))
@@ -189,11 +189,12 @@ class Worker:
         else:
             self._lost_seconds += PATIENCE_SECONDS / 100
         if self._lost_seconds >= max(PATIENCE_SECONDS, 3 * self._timeout):
-            self._give_up(f"given up after {self._lost_seconds:.0f} s of hangs and restarts")
+            self.give_up(f"given up after {self._lost_seconds:.0f} s of hangs and restarts")
         else:
             self._connect()
 
-    def _give_up(self, reason: str) -> None:
+    def give_up(self, reason: str) -> None:
+        """Stop the backend for good. Every call, now or later, is `unavailable`."""
         self.stop()
         self.unavailable, self._has_greeted = reason, False
         jobs = [*self._sent, *self._waiting]

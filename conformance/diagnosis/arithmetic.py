@@ -33,6 +33,11 @@ def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
         yield from _precisions(expectation, output.astype(np.float64))
 
 
+def is_telling(varied: Expectation, output: Array) -> bool:
+    """Refuse a narrower format whose limit would accept zeros as readily as this output."""
+    return not (varied.accepts(np.zeros_like(output)) and output.any())
+
+
 def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]:
     sums, dtype = expectation.sums, DTYPES[expectation.sums.problem.dtype]
     error = np.abs(output - sums.values)

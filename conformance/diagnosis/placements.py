@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from conformance.meaning.convention import Cause, Convention, reshape
+from conformance.meaning.convention import REFERENCE, Cause, Convention, reshape
 from conformance.meaning.geometry import Axis, Pad, SameRule
 from conformance.meaning.problem import Problem, Shape
 
@@ -24,43 +24,46 @@ class Placement(NamedTuple):
 
 
 def placements(
-    problem: Problem, frame: Convention, sizes: Shape, same: SameRule, most_causes: int
+    problem: Problem,
+    frame: Convention,
+    sizes: Shape,
+    same: SameRule,
+    most_causes: int,
+    scope: frozenset[Cause],
 ) -> list[Placement]:
     """List the placements that give an output of these spatial sizes.
 
     `frame` fixes the kernel's shape. Padding by the declared rule `same` is not a cause here.
     """
     found: list[Placement] = []
-    for causes, family in _families(problem, sizes, most_causes):
+    expected = problem.output_shape[2:]
+    for causes, family in _families(problem, sizes, most_causes, scope):
         family |= frame
-        axes = reshape(family, problem).axes
-        stride, dilation = tuple([a.stride for a in axes]), tuple([a.dilation for a in axes])
         natural = [family]
         if problem.padding == "same" and same != "upper":
             natural.append(family | Convention(same=same))
-        if problem.padding and (causes or frame.kernel_layout):
+        if problem.padding not in (None, "valid") and (causes or frame.kernel_layout):
             natural.append(family | Convention(pads=problem.pads))
-        explained = set()
-        for convention in natural:
-            own = reshape(convention, problem)
+        solved = [reshape(convention, problem) for convention in natural]
+        stride, dilation, explained = solved[0].strides, solved[0].dilations, set()
+        for convention, own in zip(natural, solved, strict=True):
             before = tuple([axis.before for axis in own.axes])
-            if problem.is_gradient or own.output_shape[2:] == sizes:
-                extra: tuple[Cause, ...] = ()
-            elif causes and sizes == problem.output_shape[2:]:
-                extra, convention = (), convention | Convention(sizes=sizes)
-            elif _is_rounded_otherwise(own, sizes):
-                extra, convention = ("shape-rounding",), convention | Convention(sizes=sizes)
-            else:
-                continue
+            extra: tuple[Cause, ...] = ()
+            if not problem.is_gradient and own.output_shape[2:] != sizes:
+                if not (causes and sizes == expected):
+                    extra = ("shape-rounding",)
+                if extra and not ("shape-rounding" in scope and _is_rounded_otherwise(own, sizes)):
+                    continue
+                convention = convention | Convention(sizes=sizes)
             if not extra:
                 explained.add(before)
             if len(causes) + len(extra) <= most_causes:
                 found.append(Placement((*causes, *extra), stride, dilation, before, convention))
-        if len(causes) < most_causes:
+        if len(causes) < most_causes and "padding" in scope:
             padded = (*causes, "padding")
             found += [
                 Placement(padded, stride, dilation, before, family)
-                for before in _splits(problem, axes, sizes, is_thorough=not causes)
+                for before in _splits(problem, solved[0].axes, sizes, is_thorough=not causes)
                 if before not in explained
             ]
     return found
@@ -103,25 +106,26 @@ def _is_rounded_otherwise(problem: Problem, sizes: Shape) -> bool:
 
 
 def _families(
-    problem: Problem, sizes: Shape, most_causes: int
+    problem: Problem, sizes: Shape, most_causes: int, scope: frozenset[Cause]
 ) -> Iterator[tuple[tuple[Cause, ...], Convention]]:
-    strides, dilations = problem.strides, problem.dilations
-    other_strides = _misreadings(strides, dilations) + _solve(problem, sizes, "stride")
-    other_dilations = _misreadings(dilations, strides) + _solve(problem, sizes, "dilation")
-    other_dilations += (
-        tuple([d + 1 for d in dilations]),
-        tuple([max(d - 1, 1) for d in dilations]),
-    )
-    other_strides = tuple(s for s in dict.fromkeys(other_strides) if s != strides)
-    other_dilations = tuple(d for d in dict.fromkeys(other_dilations) if d != dilations)
-    if problem.taps == 1:
-        other_dilations = ()
-    yield (), Convention()
-    if most_causes >= 1:
-        yield from ((("stride",), Convention(stride=s)) for s in other_strides)
-        yield from ((("dilation",), Convention(dilation=d)) for d in other_dilations)
+    """Yield each stride and dilation, with the causes that it counts as."""
+    if most_causes < 0:
+        return
+    yield (), REFERENCE
+    own_stride, own_dilation = problem.strides, problem.dilations
+    strides: list[Shape] = []
+    dilations: list[Shape] = []
+    if most_causes and "stride" in scope:
+        strides = [*_misreadings(own_stride, own_dilation), *_solve(problem, sizes, "stride")]
+    if most_causes and "dilation" in scope and problem.taps > 1:
+        dilations = [*_misreadings(own_dilation, own_stride), *_solve(problem, sizes, "dilation")]
+        dilations += [tuple([max(d + off, 1) for d in own_dilation]) for off in (1, -1)]
+    strides = [s for s in dict.fromkeys(strides) if s != own_stride]
+    dilations = [d for d in dict.fromkeys(dilations) if d != own_dilation]
+    yield from ((("stride",), Convention(stride=s)) for s in strides)
+    yield from ((("dilation",), Convention(dilation=d)) for d in dilations)
     if most_causes >= 2:
-        for s, d in itertools.product(other_strides, other_dilations):
+        for s, d in itertools.product(strides, dilations):
             yield ("stride", "dilation"), Convention(stride=s, dilation=d)
 
 
@@ -157,18 +161,28 @@ def _splits(
     problem: Problem, axes: tuple[Axis, ...], sizes: Shape, *, is_thorough: bool
 ) -> list[Shape]:
     """List the amounts of padding that may lie before the image, the likeliest first."""
-    given = {pad for axis in problem.axes for pad in axis.pads} if is_thorough else set()
-    likely, possible = [], []
-    for own, axis, size in zip(problem.axes, axes, sizes, strict=True):
-        total, span = _least_padding(problem, own, axis, size), axis.span
-        named = {axis.before, axis.after, 0, total, total // 2, (total + 1) // 2}
-        named |= {(span - 1) // 2, span // 2, *given}
-        if is_thorough:
-            named |= {span - 1, axis.before - 1, axis.before + 1, 2 * axis.before, -(span // 2)}
-        every = range(min(total, 0), max(total + axis.stride - 1, 0) + 1)
-        for amounts, chosen in (likely, named), (possible, {*named, *every[: _MOST_SPLITS + 1]}):
-            amounts.append(sorted(chosen, key=lambda amount, axis=axis: abs(amount - axis.before)))  # type: ignore[misc]
+    given = tuple([pad for pair in problem.pads for pad in pair]) if is_thorough else None
+    likely, possible = zip(
+        *[
+            _amounts(axis, _least_padding(problem, own, axis, size), given)
+            for own, axis, size in zip(problem.axes, axes, sizes, strict=True)
+        ],
+        strict=True,
+    )
     if math.prod(map(len, possible)) <= _MOST_SPLITS // (1 if is_thorough else 8):
         return list(itertools.product(*possible))
     alike = [(amount,) * len(axes) for amount in possible[0]] if is_thorough else []
     return list(dict.fromkeys([*itertools.product(*likely), *alike]))
+
+
+@lru_cache(maxsize=8192)
+def _amounts(axis: Axis, total: int, given: Shape | None) -> tuple[list[int], list[int]]:
+    """Return the amounts that someone would choose along one axis, and all that the size allows."""
+    span = axis.span
+    named = {axis.before, axis.after, 0, total, total // 2, (total + 1) // 2}
+    named |= {(span - 1) // 2, span // 2}
+    if given is not None:
+        named |= {*given, span - 1, axis.before - 1, axis.before + 1, 2 * axis.before, -(span // 2)}
+    every = range(min(total, 0), max(total + axis.stride - 1, 0) + 1)[: _MOST_SPLITS + 1]
+    possible = sorted({*named, *every}, key=lambda amount: (abs(amount - axis.before), amount))
+    return [amount for amount in possible if amount in named], possible

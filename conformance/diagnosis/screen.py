@@ -57,7 +57,11 @@ class Screen:
         kernel_layouts: list[Option],
         image_layouts: list[Option],
         declared: Convention,
+        scope: frozenset[Cause],
     ) -> None:
+        def wanted(options: list[Option]) -> list[Option]:
+            return [option for option in options if scope.issuperset(option.causes)]
+
         problem = self._problem = instance.problem
         sums = instance.expectation().sums
         self._is_exact, self._is_finite = sums.is_integral, sums.is_finite
@@ -65,18 +69,21 @@ class Screen:
         taps = confuse(instance.operands.kernel, kernel_layouts[0].convention.kernel_layout).shape[
             2:
         ]
-        flips = wirings.flips(taps, declared.flip)
+        flips = wanted(wirings.flips(taps, declared.flip))
+        self.least_cost = len(kernel_layouts[0].causes + image_layouts[0].causes)
         if problem.op == "grad-kernel":  # The kernel is the output here, so that is what moves.
             image_layouts = _product(image_layouts, kernel_layouts, flips)
             kernel_layouts, flips, taps = [PLAIN], [PLAIN], weights.shape[2:]
-        is_forward = problem.op == "conv"
-        self._routing = wirings.routings(problem.channels, problem.filters, problem.groups)
+        is_routed = problem.op == "conv" and not scope.isdisjoint(("channel-order", "groups"))
+        self._routing = wirings.routings(
+            problem.channels, problem.filters, problem.groups, is_routed
+        )
         self._left_options = [
-            wirings.borders(problem),
+            wanted(wirings.borders(problem)),
             image_layouts,
-            self._routing.options if is_forward else [PLAIN],
+            self._routing.options,
         ]
-        self._right_options = [kernel_layouts, flips, wirings.biases(problem)]
+        self._right_options = [kernel_layouts, flips, wanted(wirings.biases(problem))]
         self._taps = taps
 
         self._data, self._data_of = _distinct(

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from conformance.diagnosis import arithmetic, wirings
+from conformance.diagnosis.allowance import EVERY_CAUSE, Allowance
 from conformance.diagnosis.placements import placements
-from conformance.diagnosis.screen import Screen
+from conformance.diagnosis.screen import Screen, mask_of
 from conformance.diagnosis.wording import causes_of
-from conformance.meaning.convention import REFERENCE, Convention, reshape, restore_output
-from conformance.meaning.dtypes import Array
+from conformance.meaning.convention import REFERENCE, Cause, Convention, reshape, restore_output
+from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Shape
 
@@ -21,96 +22,122 @@ MOST_CAUSES = 3
 EFFORT = 1 << 20
 """The numbers that one pass of the screen may gather in a run with many cells."""
 
+_ARITHMETIC = frozenset[Cause]({"overflow", "rounding", "precision", "non-finite"})
 _MOST_RIVALS = 6
 _MOST_CHECKS = 24
+_MOST_VARIED = 4
 _MOST_SAMPLES = 5
 
 
+class Claims(NamedTuple):
+    """What a backend says of itself, for one call."""
+
+    conventions: Convention = REFERENCE
+    summing: Convention = REFERENCE
+    """Its algorithm and accumulator, which widen the limit of every candidate."""
+    channel_sums: int = 0
+
+
 class Diagnosis(NamedTuple):
-    conventions: list[Convention]
+    conventions: tuple[Convention, ...] = ()
     """Each reproduces the whole output with other causes than the rest; the simplest is first."""
     is_conclusive: bool = True
     """False where the output is so small that a convention could fit it by chance."""
+    is_exhaustive: bool = True
 
 
-class Search:
-    def __init__(
-        self,
-        instance: Instance,
-        output: Array,
-        declared: Convention = REFERENCE,
-        summing: Convention = REFERENCE,
-        channel_sums: int = 0,
-        effort: int = EFFORT,
-    ) -> None:
-        """`summing` holds the declared algorithm and accumulator, which every candidate shares."""
+def diagnose(
+    instance: Instance,
+    output: Array,
+    claims: Claims,
+    allowance: Allowance | None = None,
+    effort: int = EFFORT,
+) -> Diagnosis:
+    problem = instance.problem
+    if output.size == 0 or output.ndim != problem.rank + 2 or problem.batch == 0:
+        return Diagnosis()
+    allowance = allowance or Allowance()
+    with np.errstate(all="ignore"):
+        search = _Search(instance, output, claims, effort)
+        for scope in allowance.scopes():
+            if (diagnosis := search.run(scope)).conventions:
+                break
+    if diagnosis.is_conclusive:
+        allowance.note(cause for c in diagnosis.conventions for cause in causes_of(c, problem))
+    return diagnosis._replace(is_exhaustive=scope == EVERY_CAUSE)
+
+
+class _Search:
+    def __init__(self, instance: Instance, output: Array, claims: Claims, effort: int) -> None:
         self._instance, self._problem = instance, instance.problem
-        self._output = (
-            output if output.dtype.kind == "f" and output.itemsize > 2 else output.astype(float)
-        )
-        self._declared, self._summing, self._channel_sums = declared, summing, channel_sums
-        self._effort = effort
-        self._checks = 0
+        is_native = output.dtype.kind == "f" and output.itemsize > 2
+        self._output = output if is_native else output.astype(float)
+        self._claims, self._effort = claims, effort
         self._found: dict[int, Convention] = {}
+        self._varied = 0
+        self._wrong: Array | None = None
+        if output.shape == self._problem.output_shape:
+            expectation = instance.expectation(claims.summing, claims.channel_sums)
+            self._wrong = expectation.wrong(self._output)
 
-    def run(self) -> Diagnosis:
-        output, problem = self._output, self._problem
-        if output.size == 0 or output.ndim != problem.rank + 2 or problem.batch == 0:
-            return Diagnosis([])
-        with np.errstate(all="ignore"):
-            wrong = None
-            if output.shape == problem.output_shape:
-                plain, wrong = self._check(REFERENCE)
-                if plain is not None:
-                    return Diagnosis([plain], is_conclusive=output.size > 2)
-            # Each distinct wrong value is a fresh chance to refute a convention.
-            evidence = len(np.unique((output if wrong is None else output[wrong]).ravel()[:4096]))
-            screens = list(self._screens())
-            for costs in range(2), range(2, MOST_CAUSES + 1):
-                for screen, frame in screens:
-                    self._sift(screen, frame, costs, wrong, is_thorough=evidence < costs[-1] + 2)
-                if self._found and evidence >= costs[-1] + 2:
-                    break
-        ranked = sorted(self._found, key=int.bit_count)
-        if not ranked:
-            return Diagnosis([])
-        fewest = ranked[0].bit_count()
+    def run(self, scope: frozenset[Cause]) -> Diagnosis:
+        if not scope:
+            return Diagnosis()
+        self._scope, self._varied = scope, 0
+        output, wrong = self._output, self._wrong
+        # Each distinct wrong value is a fresh chance to refute a convention.
+        evidence = len(set((output if wrong is None else output[wrong]).ravel()[:256].tolist()))
+        if wrong is not None and scope & _ARITHMETIC and (plain := self._check(REFERENCE)[0]):
+            is_rounding = "precision" in causes_of(plain, self._problem)
+            if (evidence if is_rounding else output.size) > 2:
+                return Diagnosis((plain,))
+            self._found[mask_of(("precision",))] = plain
+        most = min(len(scope - _ARITHMETIC), MOST_CAUSES)
+        screens = list(self._screens()) if most else []
+        # One cause is the common case, and much the cheapest to look for.
+        for costs in [range(2), range(2, most + 1)] if scope == EVERY_CAUSE else [range(most + 1)]:
+            for screen, frame in screens:
+                self._sift(screen, frame, costs, evidence)
+            if any(evidence >= mask.bit_count() + 2 for mask in self._found):
+                break
+        if not self._found:
+            return Diagnosis()
+        fewest = min(mask.bit_count() for mask in self._found)
         is_conclusive = evidence >= fewest + 2
-        kept = [mask for mask in ranked if not is_conclusive or mask.bit_count() == fewest]
-        conventions = [self._found[mask] for mask in kept]
-        conventions.sort(key=lambda convention: len(causes_of(convention, problem)))
-        return Diagnosis(conventions, is_conclusive)
+        kept = [c for m, c in self._found.items() if not is_conclusive or m.bit_count() == fewest]
+        kept.sort(key=lambda convention: len(causes_of(convention, self._problem)))
+        return Diagnosis(tuple(kept), is_conclusive)
 
     def _screens(self) -> Iterator[tuple[Screen, Convention]]:
-        problem = self._problem
-        kernels = wirings.kernel_layouts(problem.kernel_shape)
-        images = wirings.image_layouts(problem, self._output.shape)
+        problem, scope = self._problem, self._scope
+        kernels, images = (
+            {problem.kernel_shape: [wirings.PLAIN]},
+            {self._output.shape: [wirings.PLAIN]},
+        )
+        if "kernel-layout" in scope:
+            kernels = wirings.kernel_layouts(problem.kernel_shape)
+        if "input-layout" in scope:
+            images = wirings.image_layouts(problem, self._output.shape)
         for (taps, kernel_layouts), (shape, image_layouts) in itertools.product(
             kernels.items(), images.items()
         ):
             fixed = len(shape) if problem.is_gradient else 2
             if shape[:fixed] == problem.output_shape[:fixed]:
-                frame = REFERENCE if taps == problem.kernel_shape else kernel_layouts[0].convention
+                layouts = kernel_layouts, image_layouts
+                screen = Screen(
+                    self._instance, self._output, *layouts, self._claims.conventions, scope
+                )
                 yield (
-                    Screen(
-                        self._instance, self._output, kernel_layouts, image_layouts, self._declared
-                    ),
-                    frame,
+                    screen,
+                    REFERENCE if taps == problem.kernel_shape else kernel_layouts[0].convention,
                 )
 
-    def _sift(
-        self,
-        screen: Screen,
-        frame: Convention,
-        costs: range,
-        wrong: Array | None,
-        is_thorough: bool,
-    ) -> None:
-        most = costs[-1] - (frame is not REFERENCE)
-        candidates = placements(self._problem, frame, screen.shape[2:], self._declared.same, most)
+    def _sift(self, screen: Screen, frame: Convention, costs: range, evidence: int) -> None:
+        same, most = self._claims.conventions.same, costs[-1] - screen.least_cost
+        candidates = placements(self._problem, frame, screen.shape[2:], same, most, self._scope)
         if not candidates:
             return
-        samples = _samples(screen.shape, wrong)
+        samples = _samples(screen.shape, self._wrong)
         screen.start(candidates, costs, self._effort, next(samples))
         for mask in self._found:
             screen.drop_supersets(mask)
@@ -118,10 +145,10 @@ class Search:
             if len(screen) <= 2:
                 break
             screen.test(sample)
-        self._checks = 0
-        while screen and self._checks < _MOST_CHECKS and len(self._found) < _MOST_RIVALS:
+        for _ in range(_MOST_CHECKS):
             fewest = min((mask.bit_count() for mask in self._found), default=MOST_CAUSES)
-            if screen.simplest_cost > fewest and not is_thorough:
+            is_settled = screen and screen.simplest_cost > fewest and evidence >= fewest + 2
+            if not screen or is_settled or len(self._found) >= _MOST_RIVALS:
                 return
             candidate, mask = screen.pop()
             if candidate == REFERENCE:
@@ -135,21 +162,21 @@ class Search:
 
     def _check(self, candidate: Convention) -> tuple[Convention | None, Array | None]:
         """Return the candidate with the arithmetic under which it fits, or else where it fails."""
-        self._checks += 1
+        _, summing, channel_sums = self._claims
         problem = reshape(candidate, self._problem)
         output = restore_output(candidate, self._problem, self._output)
         if not problem.is_valid or output.shape != problem.output_shape:
             return None, None
-        expectation = self._instance.expectation(candidate | self._summing, self._channel_sums)
+        expectation = self._instance.expectation(candidate | summing, channel_sums)
         wrong = expectation.wrong(output)
         if not wrong.any():
             return candidate, None
-        for variation in arithmetic.variations(expectation, output):
-            varied = self._instance.expectation(
-                candidate | self._summing | variation, self._channel_sums
-            )
-            is_bounded = variation.accumulator or variation.algorithm != "direct"
-            if varied.accepts(output) and not (is_bounded and varied.proves_nothing):
+        if self._varied >= _MOST_VARIED or not self._scope & _ARITHMETIC:
+            return None, wrong
+        for number, variation in enumerate(arithmetic.variations(expectation, output)):
+            self._varied += number == 0 and not DTYPES[problem.dtype].is_integer
+            varied = self._instance.expectation(candidate | summing | variation, channel_sums)
+            if varied.accepts(output) and arithmetic.is_telling(varied, output):
                 return candidate | variation, None
         return None, wrong
 
@@ -161,7 +188,11 @@ def _middle(mask: Array) -> Shape:
 
 
 def _index(place: int, shape: Shape) -> Shape:
-    return tuple([int(index) for index in np.unravel_index(place, shape)])
+    index = []
+    for length in reversed(shape):
+        place, own = divmod(place, length)
+        index.append(own)
+    return tuple(reversed(index))
 
 
 def _samples(shape: Shape, wrong: Array | None) -> Iterator[Shape]:

@@ -105,7 +105,7 @@ class Routing(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def routings(channels: int, filters: int, groups: int) -> Routing:
+def routings(channels: int, filters: int, groups: int, is_varied: bool) -> Routing:
     problem = Problem(1, channels, filters, (Axis.forward(1, 1, 1, 1, "valid"),), groups)
     orders = [
         Option(("channel-order",), Convention(channel_order=o)) for o in get_args(ChannelOrder)
@@ -116,7 +116,8 @@ def routings(channels: int, filters: int, groups: int) -> Routing:
     ]
     numbers = np.arange(filters)
     distinct: dict[tuple[object, ...], tuple[Option, Array, Array]] = {}
-    for option in [PLAIN, *orders, *([*dealings, *both] if groups > 1 else [])]:
+    others = [*orders, *dealings, *both] if groups > 1 else orders
+    for option in [PLAIN, *(others if is_varied else [])]:
         convention = option.convention
         moves_filters = convention.interleaved in ("filters", "both")
         places = numbers.reshape(groups, -1).T.ravel() if moves_filters else numbers

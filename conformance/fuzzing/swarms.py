@@ -7,6 +7,7 @@ from typing import Any
 
 from conformance.backends.declaration import Declaration
 from conformance.fuzzing.drawing import KNOBS, Swarm
+from conformance.meaning.dtypes import DTYPES
 
 # A declined setting keeps this share of its weight, in case it was only declined in company.
 _LEAST_WEIGHT = 0.01
@@ -20,7 +21,8 @@ class Swarms:
         allowed: dict[str, Collection[Any] | None] = {
             "op": [op for op in declaration.ops if op in ops or not ops],
             "rank": declaration.ranks,
-            "dtype": declaration.dtypes,
+            # Few kernels are meant for the rarest formats, so those must be asked for.
+            "dtype": declaration.dtypes or set(DTYPES) - {"uint32", "int64"},
             "memory": declaration.memory,
             "border": declaration.borders,
         }

@@ -10,7 +10,7 @@ from conformance.casefile.case import Case
 from conformance.casefile.writer import definition_of, dump_cases
 from conformance.fuzzing.search import Failure
 from conformance.judge.trials import trials_of
-from conformance.judge.verdict import expectation_as_declared
+from conformance.judge.verdict import claims_of
 from conformance.meaning.dtypes import Array
 from conformance.results.store import write_atomically
 from conformance.scripts import array_literal, comment, function_source, source_of
@@ -103,7 +103,8 @@ def reproduction(pool: Pool, case: Case, summary: str) -> str | None:
                 'assert y.tobytes() == earlier.tobytes(), "it varies"',
             ]
         else:
-            expectation = expectation_as_declared(trial.instance, worker.declaration, source)
+            declared, summing, channel_sums = claims_of(problem, worker.declaration, source)
+            expectation = trial.instance.expectation(declared | summing, channel_sums)
             tolerance = expectation.tolerance
             lines.append(f"expected = {array_literal(expectation.values.astype(float))}")
             lines.append(f"tolerance = {array_literal(tolerance) if tolerance.any() else 0}")

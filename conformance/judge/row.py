@@ -10,6 +10,7 @@ import numpy as np
 from conformance.backends.declaration import Declaration
 from conformance.backends.messages import Outcome
 from conformance.casefile.case import Case
+from conformance.diagnosis.allowance import Allowance
 from conformance.diagnosis.wording import causes_of, describe
 from conformance.judge import footprint, shapes
 from conformance.judge.expectations import unmet
@@ -108,9 +109,15 @@ class Row:
         return [column for column, tally in enumerate(tallies) if tally.answers == self._trials]
 
     def add(
-        self, column: int, trial: Trial, outcome: Outcome, declaration: Declaration
+        self,
+        column: int,
+        trial: Trial,
+        outcome: Outcome,
+        declaration: Declaration,
+        allowance: Allowance,
     ) -> Judgement:
-        tally, judgement = self._tallies[column], judge(trial.instance, outcome, declaration)
+        tally = self._tallies[column]
+        judgement = judge(trial.instance, outcome, declaration, allowance)
         if self.case.calls > 1 and trial.lit_axis is None:
             judgement = _check_state(judgement, trial, tally, outcome.output, declaration)
         self._tally(tally, trial, outcome, judgement)

@@ -5,13 +5,13 @@ from msgspec import Struct
 
 from conformance.backends.declaration import Declaration
 from conformance.backends.messages import Outcome, Reply
+from conformance.diagnosis.allowance import Allowance
 from conformance.diagnosis.locate import locate
-from conformance.diagnosis.search import EFFORT, Search
+from conformance.diagnosis.search import EFFORT, Claims, diagnose
 from conformance.judge.shapes import shape_rule
 from conformance.meaning.convention import REFERENCE, Convention, reshape
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
-from conformance.meaning.limits import Expectation
 from conformance.meaning.problem import Problem
 from conformance.results.model import Verdict
 
@@ -27,10 +27,16 @@ class Judgement(Struct, frozen=True, gc=False):
 
 
 AGREE = Judgement("agree")
+NO_CLAIMS = Claims()
 _PROVES_NOTHING = "The limit is so wide that zeros would pass, so this proves nothing."
 
 
-def judge(instance: Instance, outcome: Outcome, declaration: Declaration) -> Judgement:
+def judge(
+    instance: Instance,
+    outcome: Outcome,
+    declaration: Declaration,
+    allowance: Allowance | None = None,
+) -> Judgement:
     problem, output, reply = instance.problem, outcome.output, outcome.reply
     if outcome.failure == "error" and not problem.is_valid and reply.id >= 0:
         return Judgement("agree", f"It refuses the invalid problem: {reply.reason}")
@@ -48,42 +54,32 @@ def judge(instance: Instance, outcome: Outcome, declaration: Declaration) -> Jud
     if reply.modified:
         verb = "overwrote" if reply.modified == ("previous output",) else "modified"
         return Judgement("mismatch", f"The call {verb} its {' and '.join(reply.modified)}.")
-    summing = declaration.arithmetic(problem, reply.algorithm)
-    return compare(
-        instance, output, declaration.conventions, summing, _channel_sums(problem, reply)
+    return compare(instance, output, claims_of(problem, declaration, reply), allowance)
+
+
+def claims_of(problem: Problem, declaration: Declaration, reply: Reply) -> Claims:
+    channel_sums = problem.channels // problem.groups if "channel-sum" in reply.emulated else 0
+    return Claims(
+        declaration.conventions, declaration.arithmetic(problem, reply.algorithm), channel_sums
     )
-
-
-def expectation_as_declared(
-    instance: Instance, declaration: Declaration, reply: Reply
-) -> Expectation:
-    """Return what a backend should give if it does just what it declares."""
-    convention = declaration.conventions | declaration.arithmetic(instance.problem, reply.algorithm)
-    return instance.expectation(convention, _channel_sums(instance.problem, reply))
-
-
-def _channel_sums(problem: Problem, reply: Reply) -> int:
-    return problem.channels // problem.groups if "channel-sum" in reply.emulated else 0
 
 
 def compare(
     instance: Instance,
     output: Array,
-    declared: Convention = REFERENCE,
-    summing: Convention = REFERENCE,
-    channel_sums: int = 0,
+    claims: Claims = NO_CLAIMS,
+    allowance: Allowance | None = None,
     effort: int = EFFORT,
 ) -> Judgement:
     """Judge the output of a valid problem."""
-    problem = instance.problem
+    problem, (declared, summing, channel_sums) = instance.problem, claims
     expectation = instance.expectation(summing, channel_sums)
-    has_shape = output.shape == problem.output_shape
+    has_shape = output.shape == expectation.sums.values.shape
     if output.dtype != DTYPES[problem.dtype].numpy:
-        if has_shape or output.dtype.kind == "c":
-            return Judgement(
-                "mismatch", f"It returns the dtype {output.dtype} for {problem.dtype}."
-            )
-        return _wrong_shape(instance, output, f", and the dtype {output.dtype} for {problem.dtype}")
+        dtypes = f"the dtype {output.dtype} for {problem.dtype}"
+        if has_shape:
+            return Judgement("mismatch", f"It returns {dtypes}.")
+        return _wrong_shape(instance, output, f", and {dtypes}")
     if has_shape and expectation.accepts(output):
         if expectation.proves_nothing:
             return Judgement("agree", _PROVES_NOTHING, proves_nothing=True)
@@ -95,18 +91,19 @@ def compare(
             if less != REFERENCE and instance.reproduces(less | summing, output, channel_sums):
                 own = less
         return Judgement("differs", conventions=(own,), is_declared=True)
-    conventions, is_conclusive = Search(
-        instance, output, declared, summing, channel_sums, effort
-    ).run()
-    if conventions:
-        return Judgement("differs", conventions=tuple(conventions), is_conclusive=is_conclusive)
+    diagnosis = diagnose(instance, output, claims, allowance, effort)
+    if diagnosis.conventions:
+        return Judgement(
+            "differs", "", diagnosis.conventions, is_conclusive=diagnosis.is_conclusive
+        )
     if not has_shape:
         return _wrong_shape(instance, output)
     # The error is best seen against what the backend says that it does.
     if own != REFERENCE and reshape(own, problem).output_shape == output.shape:
         rivals = expectation, instance.expectation(own | summing, channel_sums)
         expectation = min(rivals, key=lambda rival: np.count_nonzero(rival.wrong(output)) or np.inf)
-    return Judgement("mismatch", f"No convention reproduces it. {locate(expectation, output)}")
+    searched = "No convention" if diagnosis.is_exhaustive else "No cause seen in its other cases"
+    return Judgement("mismatch", f"{searched} reproduces it. {locate(expectation, output)}")
 
 
 def _wrong_shape(instance: Instance, output: Array, more: str = "") -> Judgement:

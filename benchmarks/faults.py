@@ -1,0 +1,104 @@
+"""How many planted faults the default suite catches, and how well diagnosis names them.
+
+python -m benchmarks.faults [WORD...]    # The words select faults by name or family.
+"""
+
+import itertools
+import os
+import sys
+from collections import Counter
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from benchmarks.planted import FAULTS, Fault
+from conformance.backends.pool import Pool
+from conformance.backends.spec import Spec
+from conformance.casefile.case import Case
+from conformance.casefile.loader import load_cases
+from conformance.results.model import Cell
+from conformance.results.settle import settle
+from conformance.runner import Runner
+
+SIDE_BY_SIDE = 24  # Faults in one run share the reference's work.
+WANTED_SHARE = 0.9
+
+
+def has_failed(cell: Cell) -> bool:
+    return cell.verdict not in ("agree", "unsupported", "unavailable")
+
+
+def failing_cells(faults: list[Fault], cases: list[Case]) -> list[list[Cell]]:
+    columns: list[list[Cell]] = [[] for _ in faults]
+    with Pool(Spec(fault.name, fault.function) for fault in faults) as pool:
+        for _, cells in Runner(pool, is_brief=True).rows(cases):
+            for fault, worker, column, cell in zip(
+                faults, pool.workers, columns, cells, strict=True
+            ):
+                if has_failed(cell):
+                    column.append(cell)
+                    if not fault.causes:  # It has no name to get right, so one catch is enough.
+                        worker.give_up("caught")
+    for column in columns:
+        settle(column)
+    return columns
+
+
+def naming(fault: Fault, column: list[Cell]) -> Counter[str]:
+    """Count the cells that name the fault's causes, those that name others, and the rest.
+
+    A case may show only some of the causes. A backend that raised has no output to explain.
+    """
+
+    def grade(cell: Cell) -> str:
+        if cell.verdict != "differs":
+            return "unexplained" if cell.verdict == "mismatch" else "raised"
+        return "right" if set(cell.causes) <= fault.causes else "wrong"
+
+    return Counter(map(grade, column))
+
+
+def main(words: list[str]) -> int:
+    faults = [
+        f for f in FAULTS.values() if not words or any(w in f"{f.family} {f.name}" for w in words)
+    ]
+    cases, pending = load_cases(), iter(faults)
+    planted, caught, total = Counter[str](), Counter[str](), Counter[str]()
+    shares = []
+    while batch := list(itertools.islice(pending, SIDE_BY_SIDE)):
+        for fault, column in zip(batch, failing_cells(batch, cases), strict=True):
+            planted[fault.family] += 1
+            caught[fault.family] += bool(column)
+            if not column:
+                print(f"MISSED {fault.name}: {fault.summary}", flush=True)
+            elif fault.causes:
+                total += (grades := naming(fault, column))
+                shares.append(grades["right"] / max(grades.total() - grades["raised"], 1))
+                if shares[-1] < WANTED_SHARE or grades["wrong"]:
+                    others = [
+                        c for c in column if c.verdict != "differs" or set(c.causes) - fault.causes
+                    ]
+                    first = max(
+                        others,
+                        key=lambda cell: (cell.verdict == "differs", cell.verdict == "mismatch"),
+                    )
+                    print(
+                        f"MISNAMED {fault.name}: {dict(grades)}; {first.case}: {first.detail}",
+                        flush=True,
+                    )
+    for family, count in planted.items():
+        print(f"{family:20} {caught[family]:3} of {count} caught")
+    print(f"caught: {caught.total()} of {planted.total()} ({caught.total() / planted.total():.1%})")
+    if shares:
+        print(
+            f"named: {sum(share >= WANTED_SHARE for share in shares)} of {len(shares)} changes of "
+            f"convention have the right cause in {WANTED_SHARE:.0%} of their failing cells or more; "
+            f"the lowest share is {min(shares):.1%}\n"
+            f"cells: {total['right']:,} right, {total['unexplained']:,} unexplained, "
+            f"{total['raised']:,} raised; wrong claims: {total['wrong']}"
+        )
+    is_met = caught == planted and min(shares, default=1) >= WANTED_SHARE and not total["wrong"]
+    return 0 if is_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -48,6 +48,13 @@ cases:
       border: [zeros, replicate, reflect, symmetric, circular]
       dilation: [1, 3]
 
+  - id: kernel-many-times-the-image
+    description: The border repeats the image again and again, which index arithmetic gets wrong.
+    input: {shape: [$n, $n]}
+    kernel: {shape: [$k, $k]}
+    padding: same
+    sweep: {$n: [2, 3], $k: [17, 25], border: [reflect, symmetric, circular]}
+
   - id: windows-in-the-padding
     description: A window that holds no pixel still gives the bias.
     input: {shape: [1, 2, 3, 4]}

@@ -177,7 +177,7 @@ def _out_of_the_way(descriptor: int) -> int:
 def _spawn(command: list[str], descriptors: list[int]) -> int:
     actions = [(os.POSIX_SPAWN_DUP2, source, number) for number, source in enumerate(descriptors)]
     environment = {**_QUIET_THREADS, **os.environ}
-    return os.posix_spawnp(command[0], command, environment, file_actions=actions, setsid=True)
+    return os.posix_spawnp(command[0], command, environment, file_actions=actions, setpgroup=0)
 
 
 def _fork(function: Callable[..., Any], is_black_box: bool, descriptors: list[int]) -> int:
@@ -195,7 +195,7 @@ def _become_worker(
         from conformance.worker.loading import adapt
         from conformance.worker.supervisor import supervise
 
-        os.setsid()
+        os.setpgid(0, 0)
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, signal.SIG_DFL)
         for number in range(3):

@@ -20,7 +20,10 @@ Features = dict[str, Value]
 Condition = Mapping[str, Value | list[Value]]
 """Every feature must have the value, or one of the values. `">= 3"` and `"> width"` compare."""
 
-TRAITS = ("fractions", "non_finite_input", "non_finite_weights", "nan_weights", "tiny_weights")
+TRAITS = (
+    "fractions", "non_finite_input", "non_finite_weights", "non_finite_bias", "nan_weights",
+    "tiny_weights",
+)  # fmt: skip
 """The features that depend on a case's numbers."""
 
 _COMPARISON = re.compile(r"(<=|>=|==|!=|<|>)\s*(\S+)")
@@ -64,6 +67,7 @@ def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
         "uneven_pads": any(axis.before != axis.after for axis in axes),
         "pad_past_span": any(max(axis.pads) >= axis.span for axis in axes),
         "pad_past_size": any(max(axis.pads) >= axis.size for axis in axes),
+        "images_in_pad": max(_images_in_pad(axis, problem) for axis in axes),
         "span_past_size": any(axis.span > axis.size for axis in axes),
         "remainder": any(axis.remainder > 0 for axis in axes),
         "leftover": max(axis.remainder for axis in axes),
@@ -87,6 +91,12 @@ def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
     return features | {trait: trait in traits for trait in TRAITS}
 
 
+def _images_in_pad(axis: Axis, problem: Problem) -> int:
+    """Count the copies of a line of two pixels or more that fit before it, wherever `same` pads."""
+    before = max(axis.before, axis.span // 2 * (problem.padding == "same"))
+    return before // axis.size if axis.size > 1 else 0
+
+
 def traits_of(operands: Operands) -> tuple[str, ...]:
     image = operands.input if operands.input.itemsize > 2 else operands.input.astype(np.float32)
     weights = np.abs(operands.kernel.astype(np.float64))
@@ -94,6 +104,7 @@ def traits_of(operands: Operands) -> tuple[str, ...]:
         "fractions": (np.rint(image) != image).any() or (np.rint(weights) != weights).any(),
         "non_finite_input": not np.isfinite(image).all(),
         "non_finite_weights": not np.isfinite(weights).all(),
+        "non_finite_bias": operands.bias is not None and not np.isfinite(operands.bias).all(),
         "nan_weights": np.isnan(weights).any(),
         "tiny_weights": ((weights > 0) & (weights <= np.finfo(np.float64).eps)).any(),
     }

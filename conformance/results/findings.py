@@ -33,6 +33,7 @@ _NOUNS = {
     "out_channels": "the number of output channels",
     "in_per_group": "the number of input channels per group",
     "out_per_group": "the number of output channels per group",
+    "images_in_pad": "the number of times that the image fits in a pad",
     "taps": "the kernel's area",
     "span_area": "the dilated kernel's area",
     "terms": "the length of a sum",

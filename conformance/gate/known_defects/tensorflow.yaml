@@ -1,0 +1,42 @@
+defects:
+  - id: tensorflow-uninitialised-output
+    library: tensorflow
+    versions: "<=2.22.1"
+    backends: [tensorflow]
+    facts: {onednn: "on"}
+    verdicts: [mismatch]
+    when: [{valid: false, op: conv}]
+    reason: >-
+      With oneDNN, a convolution whose output would have no elements returns a tensor of the input's
+      shape, filled with uninitialised memory.
+    example: {input: {shape: [2, 2]}, kernel: {shape: [3, 3]}, expect: {error: true}}
+
+  - id: tensorflow-empty-batch
+    library: tensorflow
+    versions: "<=2.22.1"
+    backends: [tensorflow]
+    facts: {onednn: "on"}
+    verdicts: [mismatch, error]
+    when: [{batch: 0}]
+    reason: >-
+      With oneDNN, the output for an empty batch has the input's shape, so that a bias or a gradient
+      no longer fits it.
+    example: {input: {shape: [0, 1, 3, 3]}, kernel: {shape: [4, 1, 2, 2]}}
+
+  - id: tensorflow-half-precision-adjoints
+    library: tensorflow
+    versions: "<=2.22.1"
+    backends: [tensorflow]
+    verdicts: [differs, mismatch]
+    when:
+      - {op: [conv-transpose, grad-input, grad-kernel], dtype: [float16, bfloat16], fractions: true}
+      - {op: [conv-transpose, grad-input, grad-kernel], dtype: bfloat16, terms: "> 256"}
+      - {op: [conv-transpose, grad-input, grad-kernel], dtype: float16, terms: "> 2048"}
+    reason: >-
+      The CPU's transposed convolution and gradients add partial results in the output's own format,
+      while the forward pass sums in float32. In bfloat16, 300 ones add up to 256.
+    example:
+      op: conv-transpose
+      dtype: bfloat16
+      input: {shape: [1, 300], fill: ones}
+      kernel: {shape: [1, 300], fill: ones}

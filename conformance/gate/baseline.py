@@ -11,7 +11,7 @@ from conformance.casefile.loader import SUITE, load_cases
 from conformance.gate.baseline_file import Baseline, Entry
 from conformance.gate.defects import known_defects
 from conformance.results.model import Case, Cell, Results
-from conformance.results.outcomes import Outcome, possible_outcomes
+from conformance.results.outcomes import Outcome, is_unsearched, is_wrong, possible_outcomes
 
 
 @dataclass(frozen=True)
@@ -84,15 +84,16 @@ def _says_nothing(cell: Cell, case: Case) -> bool:
 def _matches(entry: Entry, cell: Cell) -> bool:
     if entry.defect is not None and entry.defect == cell.defect:
         return True
+    if entry.unsearched or (entry.verdict == "differs" and is_unsearched(cell)):
+        return is_wrong(cell)
     return Outcome(entry.verdict, entry.causes) in possible_outcomes(cell)
 
 
 def _entry(cell: Cell, notes: Entry | None) -> Entry:
     assert cell.verdict != "agree" and cell.verdict != "unavailable"  # noqa: PT018
     is_flaky = any(d.id == cell.defect and (d.cpu or d.facts) for d in known_defects())
-    entry = Entry(cell.verdict, cell.causes, cell.defect, _because(cell), flaky=is_flaky)
-    if notes is None:
-        return entry
+    entry = Entry(cell.verdict, cell.causes, cell.defect, is_unsearched(cell), _because(cell))
+    notes = notes or entry
     return replace(entry, reason=notes.reason, link=notes.link, flaky=is_flaky or notes.flaky)
 
 

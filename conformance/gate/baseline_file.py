@@ -46,6 +46,8 @@ class Entry(_Record, frozen=True):
     verdict: Literal["differs", "mismatch", "error", "crash", "timeout", "unsupported"]
     causes: tuple[Cause, ...] = ()
     defect: str | None = None
+    unsearched: bool = False
+    """No full search was made for the cause of this mismatch, so any cause matches it."""
     because: str | None = None
     """The backend's own reason for not supporting the cases."""
     reason: str | None = None

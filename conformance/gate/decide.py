@@ -40,9 +40,7 @@ def decide(results: Results) -> None:
         results.findings += find(column, cases)
         reasons += _backend_reasons(results, backend, column, share_judged(backend, column, cases))
         reasons += _gaps(results, backend, column)
-    # A part can fail for a reason that the whole does not show, as with a low share in one shard.
-    shown = {status for status, _ in reasons}
-    reasons += [r for r in results.carried if r[0] == INCOMPLETE or r[0] not in shown]
+    reasons += [reason for reason in results.carried if _is_news(reason, reasons)]
     # A failure is certain, whatever the missing part would have shown.
     results.status = min((status for status, _ in reasons), default=PASSED)
     if results.interrupted:
@@ -100,6 +98,12 @@ def _backend_reasons(
             FAILED,
             f"{name} had {share:.4g}% of the cases judged; {backend.require:g}% are required.",
         )
+
+
+def _is_news(carried: Reason, reasons: list[Reason]) -> bool:
+    """A part can fail for a reason that the whole does not show, such as one shard's low share."""
+    status, text = carried
+    return not any(s == status and (s == FAILED or text.endswith(t)) for s, t in reasons)
 
 
 def _gaps(results: Results, backend: Backend, column: list[Cell]) -> Iterator[Reason]:

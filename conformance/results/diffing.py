@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import attrgetter
 from typing import get_args
 
 from conformance.meaning.convention import Convention
 from conformance.results.model import Backend, Cell, Change, ChangeKind, Results
-from conformance.results.outcomes import outcome_of, possible_outcomes
+from conformance.results.outcomes import is_unsearched, is_wrong, outcome_of, possible_outcomes
 
 ABSENT = "not run"
 
@@ -35,7 +36,7 @@ def changes_between(old: Results, new: Results) -> list[Change]:
 def _pairs(old: Results, new: Results) -> Iterator[tuple[Backend, Backend]]:
     """Pair columns by name and environment, and what is left of them by name alone."""
     left, right = list(old.backends), list(new.backends)
-    for identify in (lambda b: b.label), (lambda b: b.name):
+    for identify in attrgetter("label"), attrgetter("name"):
         for before in list(left):
             if after := next((b for b in right if identify(b) == identify(before)), None):
                 left.remove(before)
@@ -80,6 +81,8 @@ def _compare(old: Results, before: Backend, new: Results, after: Backend) -> lis
 def _is_same(old: Cell, new: Cell) -> bool:
     if old.defect is not None and old.defect == new.defect:
         return True  # One defect shows in several ways: uninitialised memory may also crash.
+    if (is_unsearched(old) or is_unsearched(new)) and is_wrong(old) and is_wrong(new):
+        return old.shape == new.shape
     if old.shape != new.shape and old.verdict == new.verdict != "agree":
         return False
     if old.verdict == new.verdict == "differs" and not (old.inconclusive and new.inconclusive):

@@ -9,6 +9,9 @@ from typing import NamedTuple
 from conformance.meaning.convention import Cause
 from conformance.results.model import Cell, Verdict
 
+BRIEF_SEARCH = "No cause seen in its other cases"
+"""How a mismatch's detail starts where the backend failed too often to search for every cause."""
+
 
 class Outcome(NamedTuple):
     verdict: Verdict
@@ -20,6 +23,15 @@ class Outcome(NamedTuple):
 
 def outcome_of(cell: Cell) -> Outcome:
     return Outcome(cell.verdict, cell.causes)
+
+
+def is_unsearched(cell: Cell) -> bool:
+    """Say whether a run with fewer failures might have found this mismatch a cause."""
+    return cell.verdict == "mismatch" and BRIEF_SEARCH in cell.detail
+
+
+def is_wrong(cell: Cell) -> bool:
+    return cell.verdict in ("differs", "mismatch") and not cell.declared
 
 
 def possible_outcomes(cell: Cell) -> set[Outcome]:

@@ -1,0 +1,190 @@
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import yaml
+from gating import DOUBLE, MINE, WIDE, cell_of
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from conformance.errors import InputError
+from conformance.gate.baseline import check
+from conformance.gate.baseline_file import Baseline, Entry, load_baseline, save_baseline
+from conformance.results.diffing import changes_between
+
+pytest_plugins = ["gating"]
+
+FILE = Path("baseline.yaml")
+UPDATE = {"baseline": FILE, "update_baseline": True}
+
+
+def entries():
+    return yaml.safe_load(FILE.read_text())["backends"][0]["entries"]
+
+
+@pytest.fixture
+def recorded(run, backend):
+    backend(flips=WIDE, refuses=DOUBLE)
+    assert run(**UPDATE).ok
+
+
+def test_it_stores_only_what_fails_or_is_unsupported(recorded, run):
+    assert entries() == [
+        {"verdict": "differs", "causes": ["flip"], "cases": ["wide"]},
+        {"verdict": "unsupported", "because": "not written yet", "cases": ["double"]},
+    ]
+    results = run(baseline=FILE)
+    cell = cell_of(results, "wide")
+    assert (results.status, cell.verdict, cell.ok, cell.baselined) == (0, "differs", True, True)
+    assert run().status == 1
+
+
+@pytest.mark.parametrize(
+    ("faults", "case", "surprise"),
+    [
+        ({"flips": WIDE, "refuses": DOUBLE, "spoils": "stride[0] > 1"}, "strided", ""),
+        ({"spoils": WIDE, "refuses": DOUBLE}, "wide", "Changed cause"),
+        ({"refuses": DOUBLE}, "wide", "Unexpected pass"),
+        ({"flips": WIDE}, "double", "Unexpected pass"),
+        ({"flips": WIDE, "refuses": f"{DOUBLE} or stride[0] > 1"}, "strided", "No longer"),
+    ],
+)
+def test_a_departure_fails_until_it_is_recorded(recorded, run, backend, faults, case, surprise):
+    backend(**faults)
+    results = run(baseline=FILE)
+    [failed] = [cell for cell in results.cells if not cell.ok]
+    assert (results.status, failed.case) == (1, case)
+    assert failed.surprise.startswith(surprise)
+    assert run(**UPDATE).ok
+
+
+def test_an_update_keeps_reasons_and_links(recorded, run, backend):
+    notes = "    reason: 'Even kernels: see the tracker'\n    link: https://example.org/1\n"
+    FILE.write_text(FILE.read_text().replace("    causes:", f"{notes}    causes:"))
+    backend(spoils=WIDE)
+    run(**UPDATE)
+    assert entries() == [
+        {
+            "verdict": "mismatch",
+            "reason": "Even kernels: see the tracker",
+            "link": "https://example.org/1",
+            "cases": ["wide"],
+        }
+    ]
+
+
+def test_a_flaky_entry_may_pass_but_not_change(recorded, run, backend):
+    FILE.write_text(FILE.read_text().replace("    causes:", "    flaky: true\n    causes:"))
+    backend(refuses=DOUBLE)
+    assert run(**UPDATE).ok
+    assert entries()[0]["cases"] == ["wide"]
+    backend(refuses=DOUBLE, spoils=WIDE)
+    assert run(baseline=FILE).status == 1
+
+
+def test_a_partial_update_keeps_what_it_did_not_run(recorded, run, backend, write):
+    write("other.yaml", "cases: [{id: other, input: {shape: [5, 5]}, kernel: box}]")
+    before = entries()
+    backend()
+    for part in {"k": "plain"}, {"shard": (1, 2)}, {"paths": "other.yaml"}:
+        assert run(**part, **UPDATE).ok
+        assert entries() == before
+
+
+def test_a_whole_update_drops_cases_that_are_gone(recorded, run, write):
+    path = Path("cases/small.yaml")
+    path.write_text(path.read_text().replace("id: wide", "id: renamed"))
+    assert run(baseline=FILE, shard=(1, 2)).backends[0].stale == ("wide",)
+    assert run(**UPDATE).ok
+    assert entries()[0]["cases"] == ["renamed"]
+
+
+def test_shards_that_update_side_by_side_write_what_a_whole_run_does(run, backend):
+    backend(flips=True, refuses=DOUBLE)
+    run(**UPDATE)
+    whole = FILE.read_text()
+    FILE.unlink()
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda index: run(shard=(index, 4), **UPDATE), range(1, 5)))
+    assert FILE.read_text() == whole
+
+
+def test_the_explanation_that_a_selection_prefers_is_no_change(run, backend, write):
+    write("cases/tiny.yaml", "cases: [{id: tiny, input: [[1, 2]], kernel: [[3, 5]]}]")
+    backend(flips=True)
+    results = run(**UPDATE)
+    cell = cell_of(results, "tiny")
+    assert cell.inconclusive
+    assert run(baseline=FILE, k="tiny").ok
+    rivals = [Entry("differs", rival.causes) for rival in cell.explanations]
+    for entry in *rivals, Entry("mismatch"), Entry("crash"):
+        fresh = replace(cell, baselined=False)
+        check(Baseline({MINE: {"tiny": entry}}), fresh, results.cases[-1])
+        assert fresh.baselined == (entry.verdict != "crash")
+
+
+def test_a_cause_that_only_a_shorter_run_searches_for_is_no_change(run, backend, write):
+    write(
+        "many.yaml",
+        f"""
+        cases:
+          - id: early
+            input: {{shape: [6, 7], seed: $seed}}
+            kernel: {{shape: [3, 3]}}
+            sweep: {{$seed: {list(range(161))}}}
+          - {{id: late, input: {{shape: [6, 9]}}, kernel: {{shape: [2, 4]}}}}
+        """,
+    )
+    backend(flips=WIDE, spoils=f"not {WIDE}")
+    whole = run("many.yaml", **UPDATE)
+    alone = run("many.yaml", baseline=FILE, k="late")
+    assert alone.ok
+    assert [change.kind for change in changes_between(whole, alone)] == ["removed"]
+    FILE.unlink()
+    run("many.yaml", k="late", **UPDATE)
+    assert cell_of(run("many.yaml", baseline=FILE), "late").ok
+
+
+def test_a_known_defect_of_a_shipped_case_needs_no_entry(run):
+    results = run(k="plain")
+    cell = replace(results.cells[0], verdict="mismatch", defect="some-defect")
+    check(
+        Baseline({MINE: {"plain": Entry("unsupported")}}),
+        cell,
+        replace(results.cases[0], shipped=True),
+    )
+    assert not cell.surprise
+
+
+IDS = st.from_regex(r"(a|b|no)\[[0-9,-]{1,4}\]", fullmatch=True) | st.text(min_size=1, max_size=6)
+
+
+@given(st.sets(IDS, min_size=1), st.text(min_size=1))
+def test_any_ids_and_notes_survive_the_file(tmp_path, ids, reason):
+    baseline = Baseline({"no": dict.fromkeys(ids, Entry("error", reason=reason))})
+    save_baseline(baseline, tmp_path / "b.yaml")
+    assert load_baseline(tmp_path / "b.yaml") == baseline
+
+
+def test_numbered_cases_take_one_line(tmp_path):
+    ids = [f"sweep[{number}]" for number in (*range(1, 500), 700)]
+    save_baseline(Baseline({"b": dict.fromkeys(ids, Entry("unsupported"))}), tmp_path / "b.yaml")
+    assert (tmp_path / "b.yaml").read_text().endswith("cases:\n    - sweep[1-499,700]\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is not a baseline"),
+        ("baseline: 2", "has format 2"),
+        ("baseline: 1\nbackends: [{name: b, entries: [{verdict: eror}]}]", ":2: .*'error'"),
+        (
+            "{baseline: 1, backends: [{name: b, entries: [{verdict: crash, cases: [a, a]}]}]}",
+            "twice",
+        ),
+    ],
+)
+def test_a_bad_file_is_explained(write, text, message):
+    with pytest.raises(InputError, match=message):
+        load_baseline(write("b.yaml", text))

@@ -200,6 +200,21 @@ def test_subgraphs_and_functions_are_entered():
     assert summary.skipped == summary.notes == []
 
 
+def test_the_body_of_a_scan_gets_its_shape():
+    body = graph_of([node("Conv", "frame w", "inner")], {"frame": (FLOAT, None)})
+    nodes = [node("Scan", "x", "y", body=body, num_scan_inputs=1)]
+    layers = imported(model_of(nodes, (5, 1, 2, 7, 8)))[1]
+    assert layers["y/inner"].problem.input_shape == (1, 2, 7, 8)
+
+
+def test_a_function_that_cannot_be_inlined_is_listed():
+    body, older = [node("Conv", "i k", "o")], [helper.make_opsetid("", 11)]
+    block = helper.make_function("custom", "Block", ["i", "k"], ["o"], body, older)
+    nodes = [node("Conv", "x w", "a"), node("Block", "a w", "y", domain="custom")]
+    summary = imported(model_of(nodes, functions=[block]))[0]
+    assert summary.skipped == [("Block/o", "its function cannot be inlined")]
+
+
 def test_whatever_is_not_imported_is_listed():
     nodes = [
         node("ConvInteger", "x w", "quantised"),

@@ -111,7 +111,8 @@ def check_the_model_is_left_as_it_was():
 
 
 def check_torchscript():
-    model = nn.Sequential(nn.Conv2d(2, 2, 3, padding=1), nn.ConvTranspose2d(2, 3, 2, 2))
+    first = nn.Conv2d(2, 2, 3, padding=1, padding_mode="reflect")
+    model = nn.Sequential(first, nn.ConvTranspose2d(2, 3, 2, 2))
     traced = torch.jit.trace(model, torch.ones(1, 2, 5, 5))
     assert list(assert_matches(traced, 1, 2, 5, 5)[0].layers) == ["0", "1"]
 

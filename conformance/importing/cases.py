@@ -50,7 +50,7 @@ class Imported:
         return [*[_printable(f"Note: {note}") for note in self.notes], *self.skipped_lines()]
 
     def __str__(self) -> str:
-        count = len({name for names in self.layers.values() for name in names})
+        count = sum(map(len, self.layers.values()))
         headline = f"{_count(len(self.cases), 'case')} from {_count(count, 'convolution')}"
         lines = [_printable(f"Imported {headline} of {self.source}."), *self.remarks()]
         if self.path is not None:

@@ -29,13 +29,17 @@ _PARAMETERS = {
     r"conv_transpose\dd": f"{_COMMON} output_padding groups dilation",
     "_?convolution": f"{_COMMON} dilation transposed output_padding groups",
     "pad": "input pad mode value",
-    "constant_pad_nd": "input pad value",
+    r"constant_pad_nd|(reflection|replication)_pad\dd": "input pad value",
 }
+# By the argument `mode`, or where there is none, by the first word of the operator.
 _BORDERS: dict[str, Border] = {
     "constant": "zeros",
     "replicate": "replicate",
     "reflect": "reflect",
     "circular": "circular",
+    "reflection": "reflect",
+    "replication": "replicate",
+    "pad": "zeros",
 }
 _CONVOLUTION_LAYER = torch.nn.modules.conv._ConvNd
 
@@ -123,6 +127,10 @@ class _Watcher:
             if isinstance(module, _CONVOLUTION_LAYER) and is_unseen:
                 self._survey.skip(name, "the example input does not reach it in evaluation mode")
 
+    @property
+    def _layer(self) -> str:
+        return str(self._names[self._stack[-1]] or type(self._stack[-1]).__name__)
+
     def _mode(self, base: type, method: str) -> Any:
         def handle(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
             return self._call(function, args, kwargs or {})
@@ -151,27 +159,32 @@ class _Watcher:
         operator = getattr(function, "__name__", "").partition(".")[0]
         names = next((v for k, v in _PARAMETERS.items() if re.fullmatch(k, operator)), "")
         call = dict(zip(names.split(), args, strict=False)) | kwargs
-        module = self._stack[-1]
-        layer = self._names[module] or type(module).__name__
         is_convolution = re.search("conv(?!ert)", operator) is not None
         if is_convolution and ("quantized" in str(function) or not names):
             self._survey.skip(
-                layer, f"{_title(function)} is not a plain floating-point convolution"
+                self._layer, f"{_title(function)} is not a plain floating-point convolution"
             )
         elif is_convolution:
             self._convolution(self._name_of(call["weight"], operator), operator, call, output)
         elif names:
-            widths = list(zip(call["pad"][::2], call["pad"][1::2], strict=True))[::-1]
-            widths = [(0, 0)] * (output.ndim - len(widths)) + widths
-            border = None if call.get("value") else _BORDERS.get(call.get("mode", "constant"))
-            self._pads.enter(call["input"], output, ExplicitPad(layer, widths, border))
+            self._pad(operator, call, output)
         elif operator == "__setitem__" or any(map(torch.is_tensor, leaves(output))):
             self._pads.share([args, kwargs])
+
+    def _pad(self, operator: str, call: dict[str, Any], output: Any) -> None:
+        module, name = self._stack[-1], self._layer
+        if list(module.children()) and not isinstance(module, _CONVOLUTION_LAYER):
+            name = f"{self._names[module]}.pad".lstrip(".")
+        widths = list(zip(call["pad"][::2], call["pad"][1::2], strict=True))[::-1]
+        widths = [(0, 0)] * (output.ndim - len(widths)) + widths
+        mode = call.get("mode", operator.partition("_")[0])
+        border = None if call.get("value") else _BORDERS.get(mode)
+        self._pads.enter(call["input"], output, ExplicitPad(name, widths, border))
 
     def _name_of(self, weight: Any, operator: str) -> str:
         module = self._stack[-1]
         if isinstance(module, _CONVOLUTION_LAYER):
-            return self._names[module] or type(module).__name__
+            return self._layer
         if id(weight) in self._weights:
             return str(self._weights[id(weight)].removesuffix(".weight"))
         return f"{self._names[module]}.{operator}".lstrip(".")

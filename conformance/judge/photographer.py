@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from conformance.backends.messages import Outcome
 from conformance.casefile.case import Case
 from conformance.diagnosis.wording import causes_of
@@ -30,8 +32,8 @@ _LARGEST_WAITING = 1 << 13
 _INTEGERS = frozenset(name for name, dtype in DTYPES.items() if dtype.is_integer)
 _NOT_RUN = ("unsupported", "unavailable")
 
-Shared = WeakKeyDictionary[Instance, dict[Hashable, Snapshot]]
-"""For each call, the snapshots of answers that every backend who gives them has in common."""
+Shared = WeakKeyDictionary[Instance, dict[bool, Snapshot]]
+"""For each call, the two snapshots that backends share: with the expected output, and with none."""
 
 
 class Photographer:
@@ -55,7 +57,9 @@ class Photographer:
             album.best = _Answer(case, trial, outcome.output, judgement, self._shared)
 
     def gallery(self) -> Gallery:
-        return assemble(shot for name, album in self._albums.items() for shot in album.shots(name))
+        albums = self._albums
+        shots = (shot for name, album in albums.items() for shot in album.shots(name))
+        return assemble(shots, has_every_cell=all(a.count <= SMALL_RUN for a in albums.values()))
 
 
 class _Answer:
@@ -81,16 +85,20 @@ class _Answer:
         if self.call is not None:
             (trial, output), self.call = self.call, None
             instance, is_right = trial.instance, self.judgement.verdict == "agree"
-            is_known = output is None or not instance.problem.is_valid
-            if is_known or (is_right and instance.expectation().is_exact):
-                shared = self._shared.setdefault(instance, {})
-                if is_known not in shared:
-                    shared[is_known] = snapshot(trial, output, is_right)
-                self._snapshot = shared[is_known]
+            if output is None or not instance.problem.is_valid:
+                self._snapshot = self._shared_snapshot(trial, None)
+            elif is_right and np.array_equal(output, expected := instance.expectation().values):
+                self._snapshot = self._shared_snapshot(trial, expected)
             else:
                 self._snapshot = snapshot(trial, output, is_right)
         assert self._snapshot is not None
         return self._snapshot
+
+    def _shared_snapshot(self, trial: Trial, output: Array | None) -> Snapshot:
+        shared, has_output = self._shared.setdefault(trial.instance, {}), output is not None
+        if has_output not in shared:
+            shared[has_output] = snapshot(trial, output, is_right=True)
+        return shared[has_output]
 
 
 class _Album:
@@ -101,7 +109,7 @@ class _Album:
         self.best: _Answer | None = None
         self.wants_any = True
         """Whether the present case is kept even if it passes."""
-        self._count = 0
+        self.count = 0
         self._is_written = False
         self._all: list[_Answer] = []
         self._written: list[_Answer] = []
@@ -112,12 +120,12 @@ class _Album:
         if self.best is not None:
             self._file(self.best)
         self.case = case
-        self._count += 1
-        if self._count == SMALL_RUN + 1:
+        self.count += 1
+        if self.count == SMALL_RUN + 1:
             self._all.clear()
         # A sweep ends the ids of its cases with their settings in brackets.
         self._is_written = not case.id.endswith("]") and len(self._written) < _MOST_WRITTEN
-        self.wants_any = self._is_written or self._count <= SMALL_RUN
+        self.wants_any = self._is_written or self.count <= SMALL_RUN
 
     def shots(self, backend: str) -> Iterator[Shot]:
         if self.best is not None:
@@ -142,7 +150,7 @@ class _Album:
             self._failures.append(answer.keep())
         if self._is_written:
             self._written.append(answer.keep())
-        if self._count <= SMALL_RUN:
+        if self.count <= SMALL_RUN:
             self._all.append(answer.keep())
 
 

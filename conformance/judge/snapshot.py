@@ -102,7 +102,7 @@ def _places(problem: Problem, focus: Shape) -> dict[Role, Place]:
     output = output or [0.0] * (problem.rank + 2)
     if problem.op == "grad-kernel":
         data = [0.0, output[0], *[0.0] * problem.rank]
-        return {"expected": output, "input": data, "grad_output": data}
+        return {"expected": output, "input": data, "grad_output": data, "bias": output[:1]}
     channel = output[1]
     # A kernel is cut around its centre, so that the box can be turned 180°.
     kernel = [channel, channel * problem.groups % 1, *[0.5] * problem.rank]

@@ -60,32 +60,35 @@ class Gallery(Struct, omit_defaults=True):
     pictures: list[Picture] = []
     tensors: list[Tensor] = []
     """Each is stored once, however many cells show it."""
+    is_whole: bool = False
+    """It comes of a small run, and has every cell."""
 
 
 Shot = tuple[Picture, dict[Role, Tensor]]
 """A picture that is in no gallery yet, with its tensors."""
 
 
-def assemble(shots: Iterable[Shot]) -> Gallery:
+def assemble(shots: Iterable[Shot], *, has_every_cell: bool) -> Gallery:
     """Keep one shot of each cell: all of a small run, and otherwise as many as the budget holds."""
     by_cell: dict[tuple[str, str, str], Shot] = {}
     for shot in sorted(shots, key=lambda shot: (shot[0].priority, *_cell(shot[0]))):
         by_cell.setdefault(_cell(shot[0]), shot)
-    is_small = len({case for case, _, _ in by_cell}) <= SMALL_RUN
+    is_whole = has_every_cell and len({case for case, _, _ in by_cell}) <= SMALL_RUN
     pictures, room = [], BUDGET
     numbers: dict[Tensor, int] = {}
     for picture, tensors in by_cell.values():
         cost = sum([len(tensor.data) for tensor in set(tensors.values()) if tensor not in numbers])
-        if is_small or cost <= room:
+        if is_whole or cost <= room:
             room -= cost
             indices = {role: numbers.setdefault(t, len(numbers)) for role, t in tensors.items()}
             pictures.append(replace(picture, tensors=indices))
-    return Gallery(pictures, list(numbers))
+    return Gallery(pictures, list(numbers), is_whole)
 
 
 def merge_galleries(parts: Sequence[tuple[Gallery, dict[str, str]]]) -> Gallery:
     """Join galleries. Each comes with the environment that each of its backends was given."""
-    return assemble(shot for gallery, given in parts for shot in _shots(gallery, given))
+    shots = (shot for gallery, given in parts for shot in _shots(gallery, given))
+    return assemble(shots, has_every_cell=all(gallery.is_whole for gallery, _ in parts))
 
 
 def _shots(gallery: Gallery, given: dict[str, str]) -> Iterator[Shot]:

@@ -16,7 +16,7 @@ STATES: dict[State, tuple[str, str]] = {
     "differs": ("≈", "differ as declared"),
     "defect": ("◆", "known defect"),
     "baselined": ("◇", "in the baseline"),
-    "unsupported": ("\N{EN DASH}", "unsupported"),
+    "unsupported": ("○", "unsupported"),
     "unavailable": ("∅", "unavailable"),
     "failed": ("✕", "failed"),
 }

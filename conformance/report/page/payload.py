@@ -10,8 +10,9 @@ from collections.abc import Hashable
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, astuple, replace
 
+from conformance.meaning.geometry import Axis
 from conformance.meaning.problem import LINE_NAMES
 from conformance.report.page.grid import STATES, Grid, state_of
 from conformance.report.text import rerun_command
@@ -48,7 +49,7 @@ def _index(grid: Grid) -> dict[str, Any]:
     # What many cases share is listed once, and each case holds its number.
     groups: dict[Hashable, int] = {}
     kinds: dict[Hashable, int] = {}
-    axes: dict[Hashable, int] = {}
+    axes: dict[tuple[Axis, ...], int] = {}
     files: dict[str, Case] = {}
     rows = []
     for case in results.cases:
@@ -65,16 +66,16 @@ def _index(grid: Grid) -> dict[str, Any]:
             first.groups,
             len(case.layers),
             case.shape,
-            case.dropped and sum(map(len, case.dropped)),
+            case.dropped and [*map(len, case.dropped)],
         ))  # fmt: skip
     return {
         "backends": [{"label": b.label, "version": b.version} for b in results.backends],
         "rows": rows,
         "groups": list(groups),
         "kinds": list(kinds),
-        "axes": [[msgspec.structs.astuple(axis) for axis in own] for own in axes],  # type: ignore[attr-defined]
+        "axes": [[astuple(axis) for axis in own] for own in axes],
         "codes": grid.codes,
-        "looks": [msgspec.structs.asdict(look) | {"state": state_of(look)} for look in grid.looks],
+        "looks": [asdict(look) | {"state": state_of(look)} for look in grid.looks],
         "states": STATES,
         "lines": LINE_NAMES,
         "mark": _ID_MARK,

@@ -1,19 +1,23 @@
 // What a cell of the matrix says in each view, as a tone and a few words.
 
-import { counted, lostCount, times, verdictText } from "./wording.js";
+import { index } from "./data.js";
+import { counted, times, verdictText } from "./wording.js";
 
 const FLIPS = { yes: "turned 180°", no: "no flip", "cannot-tell": "cannot tell" };
 
-function lostText(count) {
-  return count ? `${counted(count, "line")} dropped` : "all read";
+function lostText(counts) {
+  const lines = index.lines[counts.length];
+  const lost = counts.flatMap((count, axis) => (count ? counted(count, lines[axis]) : []));
+  return lost.length ? `drops ${lost.join(", ")}` : "all read";
 }
 
-/** A departure keeps the tone that the gate gave it. Where the view finds none, it is an agreement. */
+/** A departure keeps the tone that the gate gave it. Without one, the view shows agreement. */
 function toned(look, departs, text) {
   return [departs ? look.state : "agree", text];
 }
 
 function unseen(look) {
+  if (look.verdict === "mismatch") return ["unsupported", "unknown"];
   return [look.ok ? "unsupported" : look.state, look.verdict];
 }
 
@@ -48,7 +52,11 @@ export const VIEWS = {
       if (!["agree", "differs"].includes(look.verdict) || !look.dropped) return unseen(look);
       if (row.dropped === null) return ["unsupported", "does not apply"];
       const isSame = look.dropped === "same";
-      return toned(look, !isSame, lostText(isSame ? row.dropped : lostCount(look.dropped)));
+      return toned(
+        look,
+        !isSame,
+        lostText(isSame ? row.dropped : look.dropped.map((lost) => lost.length)),
+      );
     },
   },
 };

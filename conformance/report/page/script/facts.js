@@ -3,7 +3,7 @@
 import { index } from "./data.js";
 import { el } from "./dom.js";
 import { VIEWS } from "./faces.js";
-import { causeOf, counted, lostCount, mark, times } from "./wording.js";
+import { causeOf, counted, mark, times } from "./wording.js";
 
 const GATE = {
   failed: "This fails the run.",
@@ -68,7 +68,7 @@ function lostLines(dropped, lines) {
     const listed = indices.slice(0, 8).join(", ") + (indices.length > 8 ? ", …" : "");
     return indices.length > 0 && `${counted(indices.length, lines[axis])} (${listed})`;
   });
-  return lostCount(dropped) ? parts.filter(Boolean).join(" and ") : "nothing";
+  return parts.filter(Boolean).join(" and ") || "nothing";
 }
 
 function edgesFact(details, lines) {
@@ -79,7 +79,7 @@ function edgesFact(details, lines) {
   }
   const isSame = look.dropped === "same";
   const own = cell.dropped ? `This backend drops ${lostLines(cell.dropped, lines)}.` : "";
-  const isZeroed = problem.op === "grad-input" && lostCount(record.dropped) > 0;
+  const isZeroed = problem.op === "grad-input" && record.dropped.flat().length > 0;
   return [
     !isSame && el("p", {}, own || noOutput(details)),
     el("p", {}, isSame ? sentence(record.edges) : `In the reference, ${record.edges}.`),

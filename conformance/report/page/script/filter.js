@@ -1,10 +1,11 @@
 // Choose the rows and columns that the address asks for.
 
-import { columnCount, columnOf, index } from "./data.js";
+import { columnCount, columnOf, index, pictured } from "./data.js";
 import { range } from "./dom.js";
 import { causeOf } from "./wording.js";
 
 const loweredIds = index.rows.map(([id]) => id.toLowerCase());
+const picturedRows = new Set([...pictured].map((place) => Math.floor(place / columnCount)));
 const groupTexts = index.groups.map((group) => group.flat().join(" ").toLowerCase());
 const kindTexts = index.kinds.map((kind) => kind.join(" ").toLowerCase());
 
@@ -25,7 +26,10 @@ function wordTest(word) {
   return (row, group, kind) => inGroup[group] || inKind[kind] || loweredIds[row].includes(word);
 }
 
-/** Families with failures come first, then the small ones, which hold the written examples. */
+/**
+ * Families with failures come first, then the small ones, which hold the written examples.
+ * In a family, failing cases come first, then those with pictures.
+ */
 export function select(filters) {
   const chosen = columnOf(filters.backend);
   const columns = chosen < 0 ? range(columnCount) : [chosen];
@@ -46,12 +50,12 @@ export function select(filters) {
     }
     if (!isWanted) return;
     const name = index.groups[group][0];
-    if (!families.has(name)) families.set(name, { name, failing: [], rest: [] });
-    families.get(name)[isFailing ? "failing" : "rest"].push(row);
+    if (!families.has(name)) families.set(name, { name, failing: [], shown: [], rest: [] });
+    families.get(name)[isFailing ? "failing" : picturedRows.has(row) ? "shown" : "rest"].push(row);
     total++;
   });
-  const listed = [...families.values()].map(({ name, failing, rest }) => {
-    return { name, isFailing: failing.length > 0, rows: failing.concat(rest) };
+  const listed = [...families.values()].map(({ name, failing, shown, rest }) => {
+    return { name, isFailing: failing.length > 0, rows: failing.concat(shown, rest) };
   });
   listed.sort((a, b) => b.isFailing - a.isFailing || a.rows.length - b.rows.length);
   return { columns, families: listed, total };

@@ -45,6 +45,9 @@ export function heatmap(title, plane, { peak = peakOf(plane), isWrong, isDropped
   });
   const summary = values.length <= 25 ? texts.join(", ") : `up to ±${briefNumber(peakOf(plane))}`;
   const picture = drawing(columns * side, rows * side, `${title}: ${summary}`, squares, marks);
-  const caption = [note ?? plane.label, !hasNumbers && `±${briefNumber(peak)}`];
+  const caption = [
+    note ?? plane.label,
+    !hasNumbers && (values.every((value) => value === 0) ? "all 0" : `up to ±${briefNumber(peak)}`),
+  ];
   return figure(title, caption.filter(Boolean).join(" · "), picture);
 }

@@ -52,6 +52,6 @@ export function stackSection({ layers, record, cell }) {
   ];
   const summary = sentences.filter(Boolean).join(" ");
   const picture = drawing(BAR_ROOM + LABEL_ROOM, levels.length * pitch, summary, bars);
-  const note = hasField && "the dark part is what one output of the last layer sees";
+  const note = hasField && "the solid part is what one output of the last layer sees";
   return section("Stack", figure("Width of each layer", note, picture), el("p", {}, summary));
 }

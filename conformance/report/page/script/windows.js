@@ -3,6 +3,7 @@
 import { index } from "./data.js";
 import { drawing, el, figure, range, section, svg } from "./dom.js";
 import { strike } from "./heatmap.js";
+import { counted } from "./wording.js";
 
 const MOST_LINES = 34;
 const GAP = null;
@@ -112,6 +113,7 @@ function gridDrawing(problem, [down, across], label) {
 function gridFigures(title, problem) {
   const { axes } = problem;
   const names = index.lines[axes.length];
+  const verb = problem.op === "conv-transpose" ? "crop" : "pad";
   // A volume is shown from the front and from above.
   const faces = {
     1: [[-1, 0]],
@@ -124,7 +126,10 @@ function gridFigures(title, problem) {
   return faces.map((face) => {
     const note = face
       .filter((n) => axes[n])
-      .map((n) => `${names[n]}s ${axes[n].before} + ${axes[n].size} + ${axes[n].after}`)
+      .map((n) => {
+        const { size, before, after } = axes[n];
+        return counted(size, names[n]) + (before || after ? ` (${verb} ${before}+${after})` : "");
+      })
       .join(", ");
     const pair = face.map((n) => axes[n] ?? UNIT_AXIS);
     return figure(title, note, gridDrawing(problem, pair, `${title}: the padded grid, ${note}`));

@@ -25,10 +25,6 @@ export function verdictText(look) {
   return look.defect ? "known defect" : causeOf(look) || look.verdict;
 }
 
-export function lostCount(dropped) {
-  return dropped.reduce((sum, indices) => sum + indices.length, 0);
-}
-
 function perAxis(values) {
   return new Set(values).size === 1 ? values[0] : values.join(", ");
 }

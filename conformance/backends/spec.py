@@ -15,7 +15,7 @@ from conformance.worker.adapters import BUILT_IN, DEFAULT
 Backend = str | Callable[..., Any]
 
 # The interpreter starts at the first @ that follows a whole target: paths have @ in them too.
-_ELSEWHERE = re.compile(r"([\w,=.+-]+|.+?:[\w.]+)@(.+)")
+_ELSEWHERE = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def _respell(value: Any, key: str = "") -> Any:
     """Spell words our way: `SAME_LOWER` is `same-lower`. Only a rejected case pays for this."""
     if isinstance(value, dict):
         return {name: _respell(item, name) for name, item in value.items()}
-    if isinstance(value, list) and key not in ("values", "coverage"):
+    if isinstance(value, list) and key not in ("values", "coverage", "input", "kernel"):
         return [_respell(item, key) for item in value]
     if isinstance(value, str) and key in schema.WORD_KEYS:
         word = value.strip().lower().replace("_", "-").replace(" ", "-")

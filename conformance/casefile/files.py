@@ -1,5 +1,6 @@
 """Tensors from `.npy` files and images."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def read_image(path: Path, channels: int | None) -> Array:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
             bounds.check_tensor(f"image in {path}", (len(image.getbands()), *image.size))
-            is_deep = any(";16" in str(tile[3]) for tile in image.tile)
+            is_deep = any(re.search(";16|65535", str(tile[3])) for tile in image.tile)
             if is_deep and image.mode in ("RGB", "RGBA", "LA"):
                 raise InputError(f"{path} has 16-bit colour, which would be cut to 8; use .npy")
             is_paletted = image.mode in ("P", "PA")

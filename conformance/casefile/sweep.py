@@ -102,8 +102,6 @@ def _fill_in(template: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]
     for key, value in chosen.items():
         if not key.startswith("$"):
             definition = _set(definition, key.split("."), value)
-    if not any(key.startswith("$") for key in chosen):
-        return definition
     return {
         key: value if key in schema.TEXT_KEYS else _substitute(value, chosen, key)
         for key, value in definition.items()

@@ -71,7 +71,7 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         accumulator = DTYPES[name]
         noise = 2 * accumulator.roundoff * math.sqrt(sums.problem.terms + 1) * typical
         if sums.is_integral:
-            noise[4 * typical <= accumulator.exact_up_to] = 0
+            noise[typical <= accumulator.exact_up_to] = 0
         fits = name in held or name == dtype.name != "float32"
         if fits and (error <= noise).all():
             yield Convention(accumulator=name)

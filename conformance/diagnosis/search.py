@@ -85,8 +85,7 @@ class _Search:
             return Diagnosis()
         self._scope, self._varied = scope, 0
         output, wrong = self._output, self._wrong
-        # Each distinct wrong value is a fresh chance to refute a convention.
-        evidence = len(set((output if wrong is None else output[wrong]).ravel()[:256].tolist()))
+        evidence = self._evidence()
         if wrong is not None and scope & _ARITHMETIC and (plain := self._check(REFERENCE)[0]):
             is_rounding = "precision" in causes_of(plain, self._problem)
             if (evidence if is_rounding else output.size) > 2:
@@ -107,6 +106,16 @@ class _Search:
         kept = [c for m, c in self._found.items() if not is_conclusive or m.bit_count() == fewest]
         kept.sort(key=lambda convention: len(causes_of(convention, self._problem)))
         return Diagnosis(tuple(kept), is_conclusive)
+
+    def _evidence(self) -> int:
+        """Count the independent chances that the output has to refute a convention."""
+        if self._wrong is None:
+            return len(set(self._output.ravel()[:: self._output.size // 256 + 1].tolist()))
+        places = np.flatnonzero(self._wrong)
+        places = places[:: len(places) // 256 + 1]
+        values = self._output.ravel()[places]
+        errors = values - self._instance.expectation().sums.values.ravel()[places]
+        return min(len(set(values.tolist())), len(set(errors.tolist())))
 
     def _screens(self) -> Iterator[tuple[Screen, Convention]]:
         problem, scope = self._problem, self._scope

@@ -182,6 +182,8 @@ def channels_read(convention: Convention, problem: Problem) -> Array:
 
 
 def bias_added(convention: Convention, problem: Problem, bias: Array) -> Array:
+    if convention.bias == 0:  # Not a product, which would keep a NaN.
+        return np.zeros(len(bias))
     if isinstance(convention.bias, int):
         return bias.astype(np.float64) * convention.bias
     if convention.bias == "reversed":

@@ -11,6 +11,7 @@ from conformance.api import PathLike
 from conformance.backends.messages import Outcome, encode_request
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
 from conformance.backends.spec import Backend, parse_spec
+from conformance.backends.worker import Worker
 from conformance.casefile.data import operands_of
 from conformance.casefile.loader import load_cases
 from conformance.casefile.selection import select
@@ -53,7 +54,8 @@ def port(
     with Pool([parse_spec(source), parse_spec(target)], timeout) as pool:
         cases = select(load_cases([path], slow=True), k, list(ids))
         pool.require_available()
-        if pool.workers[1].spec.command:
+        workers = pool.workers[0], pool.workers[1]
+        if workers[1].spec.command:
             raise UsageError("port writes Python, so its target cannot be an exec: program")
         layers = [
             (case.id + f"-layer-{number + 1}" * (len(case.layers) > 1), layer)
@@ -71,14 +73,16 @@ def port(
                 else "convolve_" + re.sub(r"\W+", "_", title, flags=re.A).strip("_")
             )
             name += f"_{len(functions)}" * (name in functions)
-            preamble, functions[name] = _port_one(
-                pool, title, name, Instance(layer.problem, operands_of(layer))
-            )
+            instance = Instance(layer.problem, operands_of(layer))
+            preamble, functions[name] = port_instance(pool, *workers, instance, title, name)
     return "\n\n\n".join([preamble, *functions.values()]) + "\n"
 
 
-def _port_one(pool: Pool, title: str, name: str, instance: Instance) -> tuple[str, str]:
-    (source, target), problem = pool.workers, instance.problem
+def port_instance(
+    pool: Pool, source: Worker, target: Worker, instance: Instance, title: str, name: str
+) -> tuple[str, str]:
+    """Return the imports, and a function of this name with a comment that says what was checked."""
+    problem = instance.problem
     (original,) = pool.call(source, [encode_request(problem, instance.operands)])
     judgement = judge(instance, original, source.declaration)
     if judgement.verdict not in ("agree", "differs"):
@@ -90,6 +94,8 @@ def _port_one(pool: Pool, title: str, name: str, instance: Instance) -> tuple[st
     declared = source.declaration.conventions
     if instance.reproduces(convention | declared, _output(original), problem.channels):
         convention |= relevant_parts(declared, problem)
+    does = f", which {describe(convention, problem)}" if convention != REFERENCE else ""
+    origin = _label(source) + does
     names = [VARIABLES[tensor] for tensor in instance.operands.named()]
     for plan in _plans(problem, convention, target.declaration.conventions):
         written = source_of(pool, target, plan.problem, _stand_ins(plan.problem))
@@ -106,12 +112,9 @@ def _port_one(pool: Pool, title: str, name: str, instance: Instance) -> tuple[st
         (ported,) = pool.call(target, [request])
         summing = target.declaration.arithmetic(plan.problem, written.algorithm)
         if _matches(instance, convention | summing, original, ported):
-            report = _report(title, pool, convention, problem, _output(original), _output(ported))
+            report = f"{title}: {_label(target)} in place of {origin}. {_proof(problem, original, ported)}"
             return written.preamble, f"{comment(report)}\n{function}"
-    does = f", which {describe(convention, problem)}" if convention != REFERENCE else ""
-    raise UnexplainedError(
-        f"{title}: no call in {target.spec.name} reproduces {source.spec.name}{does}"
-    )
+    raise UnexplainedError(f"{title}: no call in {_label(target)} reproduces {origin}")
 
 
 def _plans(problem: Problem, source: Convention, target: Convention) -> Iterator[_Plan]:
@@ -225,24 +228,23 @@ def _output(outcome: Outcome) -> Array:
 def _matches(
     instance: Instance, convention: Convention, original: Outcome, ported: Outcome
 ) -> bool:
-    """Both outputs must be right under the source's convention, and so within rounding of each other."""
+    """Both must be right under the source's convention, and so within rounding of each other."""
     if ported.output is None or ported.output.dtype != _output(original).dtype:
         return False
     channel_sums = instance.problem.channels // instance.problem.groups
     return instance.reproduces(convention, ported.output, channel_sums)
 
 
-def _report(
-    title: str, pool: Pool, convention: Convention, problem: Problem, original: Array, ported: Array
-) -> str:
-    source, target = (
-        f"{w.spec.name} {w.greeting.version if w.greeting else ''}".strip() for w in pool.workers
-    )
-    does = f", which {describe(convention, problem)}" if convention != REFERENCE else ""
+def _label(worker: Worker) -> str:
+    return f"{worker.spec.name} {worker.greeting.version if worker.greeting else ''}".strip()
+
+
+def _proof(problem: Problem, original: Outcome, ported: Outcome) -> str:
     with np.errstate(invalid="ignore"):
-        gap = np.nan_to_num(np.abs(original.astype(float) - ported.astype(float))).max(initial=0)
+        difference = _output(original).astype(float) - _output(ported).astype(float)
+    gap = np.nan_to_num(np.abs(difference)).max(initial=0)
     result = f"they differ by rounding alone, at most {gap:.3g}" if gap else "they are equal"
     return (
-        f"{title}: {target} in place of {source}{does}. Both were run on x of shape "
-        f"{list(problem.input_shape)} and w of shape {list(problem.kernel_shape)}, and {result}."
+        f"Both were run on x of shape {list(problem.input_shape)} and w of shape "
+        f"{list(problem.kernel_shape)}, and {result}."
     )

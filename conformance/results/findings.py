@@ -162,7 +162,7 @@ def _shared(failing: dict[str, Array], passing: dict[str, Array]) -> str:
     ]
     left = np.ones(len(passing["op"]), bool)
     chosen = []
-    while clauses and len(chosen) < _MOST_CLAUSES:
+    while left.any() and len(chosen) < _MOST_CLAUSES:
         fewest = min(int((left & holds).sum()) for _, holds in clauses)
         # Features come simplest first, and a simple one wins if it does nearly as well.
         gain = left.sum() - fewest

@@ -1,0 +1,34 @@
+"""Short ways to make what the tests need."""
+
+from pathlib import Path
+
+import numpy as np
+
+from conformance.casefile.builder import build_case
+from conformance.casefile.data import operands_of
+from conformance.casefile.tensors import TensorReader
+from conformance.meaning.convention import REFERENCE
+from conformance.meaning.dtypes import DTYPES
+from conformance.meaning.instance import Instance
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+NAIVE = f"{EXAMPLES / 'naive.py'}:my_conv"
+
+
+def instance(input=(1, 2, 7, 8), kernel=(3, 2, 3, 3), **keys):
+    """Make a problem with its numbers from a case's keys. A tuple stands for a shape."""
+    tensors = {"input": input, "kernel": kernel}
+    tensors = {k: {"shape": list(v)} if isinstance(v, tuple) else v for k, v in tensors.items()}
+    (layer,) = build_case({"id": "made", **tensors, **keys}, TensorReader(Path())).layers
+    return Instance(layer.problem, operands_of(layer))
+
+
+def output_of(made, convention=REFERENCE):
+    """Return the reference's output under a convention that leaves the output's layout alone."""
+    with np.errstate(all="ignore"):
+        return made.expectation(convention).values.astype(DTYPES[made.problem.dtype].numpy)
+
+
+def cells(results, backend=None):
+    """Return one backend's cells by case, from the JSON of a run."""
+    return {c["case"]: c for c in results["cells"] if backend in (None, c["backend"])}

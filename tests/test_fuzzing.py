@@ -1,0 +1,134 @@
+import random
+import subprocess
+import sys
+
+import pytest
+from conftest import needs
+from hypothesis import given
+from making import EXAMPLES, NAIVE
+
+import conformance
+from benchmarks.planted import RIGHT
+from conformance.backends.declaration import Declaration
+from conformance.backends.pool import Pool
+from conformance.backends.spec import parse_specs
+from conformance.fuzzing.search import Fuzzer
+from conformance.fuzzing.swarms import Swarms
+from conformance.strategies import examples
+from conformance.yamlio import read_yaml
+
+TWO_FAULTS = f"""\
+import os, sys
+sys.path.insert(0, {str(EXAMPLES)!r})
+from naive import my_conv
+
+def f(input, kernel, bias, stride, pads, dilation, groups):
+    if groups > 1 and bias is not None and not os.environ.get("MENDED"):
+        os.abort()
+    output = my_conv(input, kernel, bias, stride, pads, dilation, groups)
+    if stride[1] == 3 and output.shape[3] > 1 and not os.environ.get("MENDED"):
+        output[..., -1] = 77
+    return output
+
+f.conformance = {{"dtypes": ["float32"]}}
+"""
+
+
+def campaign(backend, seed=0, cases=2000):
+    with Pool(parse_specs([backend])) as pool:
+        pool.require_available()
+        return Fuzzer(pool, seed).run(seconds=300, most_cases=cases)
+
+
+def test_each_kind_is_shrunk_and_written_and_a_crash_hides_nothing(
+    command, write, tmp_path, monkeypatch
+):
+    write("mine.py", TWO_FAULTS)
+    done = command("fuzz", "-b", "mine.py:f", "--cases", 600, "--out", "found")
+    assert done.status == 1
+    found = {path.name.split("-")[0]: path for path in (tmp_path / "found").glob("*.yaml")}
+    assert len(list((tmp_path / "found").glob("*.yaml"))) == 2, done.out
+    minimal = {
+        "crash": {
+            "input": {"shape": [1, 2, 1, 1]},
+            "kernel": {"shape": [2, 1, 1, 1]},
+            "bias": True,
+            "groups": 2,
+        },
+        "mismatch": {
+            "input": {"shape": [1, 1, 1, 4]},
+            "kernel": {"shape": [1, 1, 1, 1]},
+            "stride": [1, 3],
+        },
+    }
+    for kind, path in found.items():
+        (case,) = read_yaml(path)["cases"]
+        assert {k: v for k, v in case.items() if k not in ("id", "description")} == minimal[kind]
+        assert command("run", path, "-b", "mine.py:f").status == 1
+        assert "conformance" not in path.with_suffix(".py").read_text().replace(str(tmp_path), "")
+        script = [sys.executable, path.with_suffix(".py")]
+        assert subprocess.run(script, capture_output=True).returncode != 0
+        with monkeypatch.context() as patched:
+            patched.setenv("MENDED", "1")
+            assert subprocess.check_output(script) == b"passed\n"
+
+
+def test_a_failure_that_needs_an_earlier_call_is_replayed_with_one():
+    cache = {}
+
+    def cached(input, kernel):
+        kernel = cache.setdefault((kernel.shape, kernel.dtype), kernel.copy())
+        return RIGHT["im2col"](input, kernel, None, (1, 1), ((0, 0), (0, 0)), (1, 1), 1, "zeros")
+
+    failures = campaign(cached, cases=100).failures
+    assert failures
+    assert all(failure.is_replayed and failure.sketch.calls > 1 for failure in failures)
+
+
+@pytest.mark.parametrize("name", ["reversed-order", "fft", "winograd-4x4", "every-op"])
+def test_a_right_implementation_raises_no_alarm(name):
+    found = campaign(RIGHT[name], cases=1000)
+    assert (found.failures, found.judged > 900) == ([], True)
+
+
+def test_the_same_seed_tries_the_same_cases():
+    first, again, other = (
+        campaign(f"{EXAMPLES / 'declared.py'}:FFT", seed, 300).verdicts for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+def test_it_learns_what_a_backend_declines():
+    swarms = Swarms(Declaration(), random.Random(0))
+    for _ in range(3):
+        for swarm in swarms.draw(200):
+            swarms.learn(swarm, swarm["dtype"] == "float64" and not swarm["stride"])
+    assert (
+        sum(swarm["dtype"] == "float64" and not swarm["stride"] for swarm in swarms.draw(200)) > 150
+    )
+
+
+def test_the_exit_status(command, write):
+    write("mine.py", "def f(x, w): raise NotImplementedError")
+    assert command("fuzz", "-b", NAIVE, "--cases", 50).status == 0
+    assert command("fuzz", "-b", "mine.py:f", "--cases", 50).status == 3
+    assert command("fuzz", "-b", NAIVE, "--op", "conv-transpose").status == 3
+    assert command("fuzz", "-b", NAIVE, "--op", "transposed").status == 2
+
+
+@needs("scipy")
+def test_it_finds_the_defects_of_scipy_unaided():
+    found = {failure.cell.defect for failure in campaign("scipy-correlate", cases=4000).failures}
+    assert found == {"ndimage-drops-tiny-weights", "ndimage-wide-reflect"}
+
+
+@given(examples(dtypes=("float32", "uint8")))
+def test_the_strategies_serve_a_users_own_property_test(example):
+    example.check(RIGHT["shift-and-add"](**example.arguments))
+    with pytest.raises(AssertionError):
+        example.check(example.expected[..., None])
+
+
+def test_the_strategies_refuse_an_unknown_setting():
+    with pytest.raises(conformance.UsageError, match="Did you mean 'float32'"):
+        examples(dtypes=["flaot32"])

@@ -1,0 +1,223 @@
+import itertools
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from conftest import needs
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from making import NAIVE, instance, output_of
+
+import conformance
+from benchmarks.planted import RIGHT
+from conformance.backends.pool import Pool
+from conformance.backends.spec import parse_specs
+from conformance.meaning.convention import Convention
+from conformance.meaning.geometry import BORDERS
+from conformance.porting.port import port_instance
+from conformance.worker.adapters import DEFAULT
+
+right = RIGHT["im2col"]
+THE_FIVE = needs("scipy", "cv2", "torch", "tensorflow")
+
+
+def test_explain_names_the_cause_in_a_sentence():
+    made = instance((9, 11), (4, 4), padding="same")
+    image, kernel = made.operands.input[0, 0], made.operands.kernel[0, 0]
+    output = output_of(made, Convention(flip=True, same="k//2", border="symmetric"))[0, 0]
+    answer = conformance.explain(image, kernel, output, padding="same")
+    assert answer.causes == ("flip", "padding", "border")
+    assert str(answer).count(". ") == 0
+
+
+def test_explain_infers_what_is_left_out_and_says_so():
+    made = instance((1, 4, 10, 12), (6, 2, 3, 3), groups=2, stride=2, padding="same")
+    x, w, y = made.operands.input, made.operands.kernel, output_of(made)
+    answer = conformance.explain(
+        x.transpose(0, 2, 3, 1), w.transpose(2, 3, 1, 0), y.transpose(0, 2, 3, 1)
+    )
+    assert answer.verdict == "agree"
+    assert "the layout NHWC, the kernel HWIO, groups 2, stride 2 and padding same" in answer.text
+
+
+def test_explain_holds_to_what_is_given():
+    made = instance(stride=2)
+    answer = conformance.explain(
+        made.operands.input, made.operands.kernel, output_of(made), stride=(1, 1)
+    )
+    assert answer.causes == ("stride",)
+
+
+def test_explain_locates_what_it_cannot_name_and_refuses_what_does_not_fit():
+    made = instance()
+    output = output_of(made)
+    output[0, 2] = 0.5
+    assert (
+        "output channel 2"
+        in conformance.explain(made.operands.input, made.operands.kernel, output).text
+    )
+    with pytest.raises(conformance.InputError, match="does not fit"):
+        conformance.explain(
+            made.operands.input, np.ones((1, 5, 3, 3)), output, layout="nchw", kernel_layout="oihw"
+        )
+
+
+def test_the_explain_command(command, tmp_path):
+    made = instance({"shape": [20, 20], "fill": "range"}, "sharpen", dtype="uint8", stride=[2, 1])
+    wrapped = made.expectation().sums.values.astype(int).astype(np.uint8)
+    for name, array in {
+        "x": made.operands.input,
+        "w": made.operands.kernel,
+        "y": wrapped,
+        "z": output_of(made),
+    }.items():
+        np.save(tmp_path / name, array[0, 0])
+    given = "explain", "--input", "x.npy", "--kernel", "w.npy", "--stride", "2x1", "--output"
+    done = command(*given, "y.npy")
+    assert (done.status, "overflow" in done.out) == (1, True)
+    assert command(*given, "z.npy").status == 0
+    assert command(*given, "absent.npy").status == 2
+
+
+@settings(max_examples=40)
+@given(
+    flip=st.sampled_from([(), (0,), (1,), (0, 1)]),
+    pads=st.tuples(*[st.tuples(st.integers(0, 5), st.integers(0, 5))] * 2),
+    stride=st.tuples(st.integers(1, 3), st.integers(1, 3)),
+    dilation=st.tuples(st.integers(1, 3), st.integers(1, 2)),
+    border=st.sampled_from(BORDERS),
+    kernel=st.sampled_from([(4, 4), (3, 3), (2, 5)]),
+)
+def test_probe_recovers_an_equivalent_convention(flip, pads, stride, dilation, border, kernel):
+    def box(image, weights, flip=flip, pads=pads, stride=stride, dilation=dilation, border=border):
+        return right(
+            image[None, None],
+            np.flip(weights, flip)[None, None],
+            None,
+            stride,
+            pads,
+            dilation,
+            1,
+            border,
+        )[0, 0]
+
+    found = conformance.probe(box, kernel)
+    rng = np.random.default_rng(0)
+    image, weights = (rng.integers(-9, 9, shape).astype("f") for shape in (found.size, kernel))
+    again = box(
+        image,
+        weights,
+        found.flipped_axes,
+        found.pads,
+        found.stride,
+        found.dilation,
+        found.border or "zeros",
+    )
+    assert (found.pads, found.stride, found.dilation, found.flipped_axes) == (
+        pads,
+        stride,
+        dilation,
+        flip,
+    )
+    assert np.array_equal(again, box(image, weights))
+
+
+def test_probe_notices_pads_that_depend_on_the_size():
+    def like_tensorflow(image, kernel):
+        made = instance(image.tolist(), kernel.tolist(), stride=2, padding="same")
+        return output_of(made)[0, 0]
+
+    found = conformance.probe(like_tensorflow, (3, 3))
+    assert (found.pads, found.size_rule) == (((0, 1), (0, 1)), "same: the pads depend on the size")
+
+
+def test_probe_claims_nothing_of_what_is_no_convolution():
+    with pytest.raises(conformance.ConformanceError, match="no convolution"):
+        conformance.probe(lambda image, kernel: image**2)
+
+
+@needs("scipy")
+@pytest.mark.parametrize(
+    ("target", "kernel", "flip", "pad"),
+    [
+        ("correlate", "4x4", False, [2, 1]),
+        ("convolve", "4x4", True, [1, 2]),
+        ("correlate", "3", False, [1, 1]),
+    ],
+)
+def test_probe_as_typed(command, target, kernel, flip, pad):
+    found = json.loads(
+        command("probe", f"scipy.ndimage:{target}", "--kernel", kernel, "--json").out
+    )
+    assert [found[key] for key in ("flip", "pads", "border", "stride")] == [
+        flip,
+        [pad, pad],
+        "symmetric",
+        [1, 1],
+    ]
+    assert found["integers"] == {"returns": "uint8", "overflow": "wrap", "rounding": "truncate"}
+
+
+@pytest.fixture(scope="module")
+def five():
+    with Pool(parse_specs(DEFAULT)) as pool:
+        pool.require_available()
+        yield pool
+
+
+PORTED = [
+    instance((2, 2, 8, 9), (3, 2, 4, 4), padding="same", bias=True),
+    instance((1, 4, 8, 8), (4, 2, 3, 3), padding="same", stride=2, groups=2),
+    instance((5, 6), (3, 2), padding=[[2, 0], [1, 3]], border="symmetric", dilation=2),
+    instance((2, 3), (3, 3), padding=3, border="circular"),
+    instance(
+        {"shape": [9, 9], "fill": "range"},
+        {"shape": [2, 2], "fill": "uniform", "scale": 3},
+        dtype="uint8",
+    ),
+    instance({"shape": [9, 9], "fill": "uniform"}, "box", dtype="float16"),
+]
+
+
+@THE_FIVE
+@pytest.mark.parametrize(
+    ("source", "target"), list(itertools.permutations(range(5), 2)), ids=lambda n: DEFAULT[n]
+)
+def test_port_between_each_ordered_pair(five, source, target):
+    workers, ported = (five.workers[source], five.workers[target]), 0
+    for made in PORTED:
+        try:
+            preamble, function = port_instance(five, *workers, made, "case", "convolve")
+        except conformance.ConformanceError as error:
+            declined = f"{DEFAULT[source]} is unsupported" in str(error)
+        else:
+            declined, ported = "Both were run" in function.replace("\n# ", " "), ported + 1
+            compile(f"{preamble}\n{function}", "ported", "exec")
+        assert declined
+    assert ported >= 3
+
+
+@THE_FIVE
+def test_the_printed_code_runs_alone_and_matches(command, write, tmp_path):
+    case = write(
+        "c.yaml",
+        "cases: [{id: a, input: {shape: [8, 8]}, kernel: {shape: [4, 4]}, padding: same, stride: 2, border: symmetric}]",
+    )
+    code = command("port", case, "--from", "scipy-convolve", "--to", "opencv").out
+    check = """
+from scipy import ndimage
+x, w = np.random.default_rng(1).random((1, 1, 8, 8), "f"), np.random.default_rng(2).random((1, 1, 4, 4), "f")
+assert np.allclose(convolve(x, w)[0, 0], ndimage.convolve(x[0, 0], w[0, 0])[::2, ::2])
+"""
+    assert "cv2.filter2D" in code
+    subprocess.run([sys.executable, "-c", code + check], check=True)
+
+
+def test_port_prints_nothing_that_does_not_match(command, write):
+    write("wrong.py", "def f(x, w): return x[:, :, 1:-1, 1:-1] ** 2")
+    case = write("c.yaml", "cases: [{id: a, input: {shape: [8, 8]}, kernel: {shape: [3, 3]}}]")
+    for source, target in ("wrong.py:f", NAIVE), (NAIVE, "wrong.py:f"):
+        done = command("port", case, "--from", source, "--to", target)
+        assert (done.status, done.out) == (1, "")

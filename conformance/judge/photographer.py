@@ -17,10 +17,12 @@ from conformance.diagnosis.wording import causes_of
 from conformance.judge.snapshot import Snapshot, signs_of, snapshot
 from conformance.judge.trials import Trial
 from conformance.judge.verdict import AGREE, Judgement
+from conformance.meaning.convention import Convention
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
+from conformance.meaning.problem import Problem
 from conformance.results.findings import kind_of
-from conformance.results.model import JUDGED, Cell
+from conformance.results.model import Cell
 from conformance.results.pictures import SMALL_RUN, Gallery, Picture, Shot, assemble
 
 _MOST_KINDS = 96
@@ -143,7 +145,7 @@ class _Album:
         assert answer.call is not None
         judgement, (trial, output) = answer.judgement, answer.call
         if kind := _kind(judgement, trial.instance, output):
-            size, known = _size(answer.case, trial.instance), self._smallest.get(kind)
+            size, known = _size(answer.case, trial, judgement), self._smallest.get(kind)
             if size < known[0] if known else len(self._smallest) < _MOST_KINDS:
                 self._smallest[kind] = size, answer.keep()
         if _is_fault(judgement) and len(self._failures) < _MOST_FAILURES:
@@ -155,11 +157,8 @@ class _Album:
 
 
 def _is_ordinary(instance: Instance) -> bool:
-    """Say whether a right answer can show nothing of how integers or NaNs are treated."""
-    problem = instance.problem
-    if problem.dtype in _INTEGERS:
-        return False
-    return not problem.is_valid or instance.expectation().sums.is_finite
+    """Say whether a valid problem can show nothing of how integers or NaNs are treated."""
+    return instance.problem.dtype not in _INTEGERS and instance.expectation().sums.is_finite
 
 
 def _is_fault(judgement: Judgement) -> bool:
@@ -179,20 +178,31 @@ def _kind(judgement: Judgement, instance: Instance, output: Array | None) -> Has
     if verdict == "agree":
         return signs_of(instance, output)
     if verdict == "differs":
-        causes = tuple([causes_of(rival, instance.problem) for rival in judgement.conventions])
+        causes = tuple([_causes(rival, instance.problem) for rival in judgement.conventions])
         signs = () if _is_ordinary(instance) else signs_of(instance, output)
         return causes, judgement.is_declared, judgement.is_conclusive, signs
     unplaced = Cell(
         case="", backend="", verdict=verdict, causes=(), ok=False, shape=None, dropped=None,
         emulated=(), flip="unknown", detail=judgement.detail,
     )  # fmt: skip
-    return kind_of(unplaced), verdict in JUDGED and _is_ordinary(instance)
+    return kind_of(unplaced), instance.problem.is_valid and _is_ordinary(instance)
 
 
-def _size(case: Case, instance: Instance) -> tuple[int, ...]:
+def _causes(convention: Convention, problem: Problem) -> Hashable:
+    """Return the causes, or the convention itself where it says as much and is quicker to get."""
+    varies = convention.pads or convention.sizes or convention.stride or convention.dilation
+    return causes_of(convention, problem) if varies else convention
+
+
+def _size(case: Case, trial: Trial, judgement: Judgement) -> tuple[int, ...]:
     """Order cases as the findings do when they choose an example."""
-    problem = case.layers[0].problem
-    sums = instance.expectation().sums if instance.problem.is_valid else None
+    problem, instance = case.layers[0].problem, trial.instance
+    is_valid = judgement.verdict == "differs" or instance.problem.is_valid
+    sums = instance.expectation().sums if is_valid else None
     has_traits = sums is not None and not (sums.is_integral and sums.is_finite)
-    numbers = math.prod(problem.input_shape) + problem.parameters
+    if instance.problem is problem:  # The arrays know their sizes; a problem has to work them out.
+        own = instance.operands
+        numbers = own.input.size + own.kernel.size + (0 if own.bias is None else own.bias.size)
+    else:
+        numbers = math.prod(problem.input_shape) + problem.parameters
     return len(case.layers), problem.dtype != "float32", has_traits, numbers

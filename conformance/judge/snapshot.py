@@ -78,9 +78,11 @@ def signs_of(instance: Instance, output: Array | None) -> tuple[Sign, ...]:
 
 def _worst(expected: Array, output: Array, wrong: Array) -> Shape:
     with np.errstate(all="ignore"):
-        errors = np.abs(output[wrong].astype(np.float64) - expected[wrong])
-    # `argmax` takes a NaN for the largest, which is what is wanted.
-    return _index(int(np.flatnonzero(wrong)[errors.argmax()]), wrong.shape)
+        errors = output.astype(expected.dtype, copy=False) - expected
+    np.abs(errors, out=errors)
+    if not wrong.flat[worst := int(errors.argmax())]:  # `argmax` takes a NaN for the largest.
+        worst = int(np.where(wrong, errors, -1).argmax())
+    return _index(worst, wrong.shape)
 
 
 def _most_telling(instance: Instance) -> Shape:

@@ -77,12 +77,14 @@ export async function updateDetail() {
   const content = await contentOf(id, label);
   if (address.case !== id || address.on !== label) return; // The reader has moved on meanwhile.
   show(dialog, content);
+  const tab = dialog.querySelector('[aria-pressed="true"]');
   if (dialog.open) {
-    dialog.querySelector('[aria-pressed="true"]')?.focus({ preventScroll: true });
+    tab?.focus({ preventScroll: true });
   } else {
     dialog.showModal();
     dialog.scrollTop = 0;
   }
+  tab?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
 dialog.addEventListener("close", () => {

@@ -28,13 +28,14 @@ function wordTest(word) {
 
 /**
  * Families with failures come first, then the small ones, which hold the written examples.
- * In a family, failing cases come first, then those with pictures.
+ * One that no backend runs comes last. In a family, failing cases come first, then those with pictures.
  */
 export function select(filters) {
   const chosen = columnOf(filters.backend);
   const columns = chosen < 0 ? range(columnCount) : [chosen];
   const wanted = index.looks.map((look) => lookMatches(look, filters));
   const fails = index.looks.map((look) => look.state === "failed");
+  const runs = index.looks.map((look) => look.state !== "unsupported");
   const tagged = index.groups.map(([, tags]) => !filters.tag || tags.includes(filters.tag));
   const words = (filters.q ?? "").toLowerCase().split(/\s+/).filter(Boolean).map(wordTest);
   const families = new Map();
@@ -43,20 +44,27 @@ export function select(filters) {
     if (!tagged[group] || !words.every((test) => test(row, group, kind))) return;
     let isWanted = false;
     let isFailing = false;
+    let isRun = false;
     for (const column of columns) {
       const code = index.codes[row * columnCount + column];
       isWanted ||= wanted[code];
       isFailing ||= fails[code];
+      isRun ||= runs[code] === true;
     }
     if (!isWanted) return;
     const name = index.groups[group][0];
-    if (!families.has(name)) families.set(name, { name, failing: [], shown: [], rest: [] });
-    families.get(name)[isFailing ? "failing" : picturedRows.has(row) ? "shown" : "rest"].push(row);
+    if (!families.has(name))
+      families.set(name, { name, isRun: false, failing: [], shown: [], rest: [] });
+    const family = families.get(name);
+    family.isRun ||= isRun;
+    family[isFailing ? "failing" : picturedRows.has(row) ? "shown" : "rest"].push(row);
     total++;
   });
-  const listed = [...families.values()].map(({ name, failing, shown, rest }) => {
-    return { name, isFailing: failing.length > 0, rows: failing.concat(shown, rest) };
+  const listed = [...families.values()].map(({ name, isRun, failing, shown, rest }) => {
+    return { name, isRun, isFailing: failing.length > 0, rows: failing.concat(shown, rest) };
   });
-  listed.sort((a, b) => b.isFailing - a.isFailing || a.rows.length - b.rows.length);
+  listed.sort(
+    (a, b) => b.isFailing - a.isFailing || b.isRun - a.isRun || a.rows.length - b.rows.length,
+  );
   return { columns, families: listed, total };
 }

@@ -6,8 +6,8 @@ import { el, show } from "./dom.js";
 import { VIEWS, viewNamed } from "./faces.js";
 import { counted, describeProblem, mark } from "./wording.js";
 
-const FIRST_CELLS = 500;
-const FEWEST_ROWS = 4;
+const FIRST_ROWS = 100;
+const FEWEST_ROWS = 3;
 const MORE_ROWS = 100;
 const FAMILIES_AT_ONCE = 30;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -37,7 +37,7 @@ function matrixRow(number, columns, view) {
     "tr",
     { class: "case" },
     el("th", { scope: "row", title: row.description || null }, el("span", {}, row.id), line),
-    view.reference && el("td", { class: "absent" }, view.reference(row)),
+    view.reference && el("td", { class: "absent reference" }, view.reference(row)),
     columns.map((column) => matrixCell(number, row, column, view)),
   );
 }
@@ -57,21 +57,20 @@ function familyCounts(rows, column) {
   return el("td", {}, el("div", {}, parts));
 }
 
-/** Append the first items, and after them a row with a button that appends more. */
-function appendInSteps(holderOfMore, place, items, { first, step, noun, span, draw }) {
+/** Draw the first items before `end`, a `tr` or a `tfoot`, which gets a button that draws more. */
+function appendInSteps(end, items, steps) {
+  const { first, step, noun, span, draw } = steps;
   const drawn = items.slice(0, first).map(draw);
   const rest = items.slice(first);
-  holderOfMore.before(...drawn);
-  if (!rest.length) {
-    holderOfMore.remove();
-    return drawn;
-  }
   const click = () => {
-    const added = appendInSteps(holderOfMore, place, rest, { first: step, step, noun, span, draw });
+    const added = appendInSteps(end, rest, { ...steps, first: step });
     moveFocus(added[0].querySelector("a"));
   };
   const words = `Show ${rest.length > step ? `${step} of ` : ""}${counted(rest.length, noun)}`;
-  show(place, el("td", { colspan: span }, el("button", { type: "button", click }, words)));
+  const button = el("button", { type: "button", click }, words);
+  end.before(...drawn);
+  if (rest.length) show(end.querySelector("tr") ?? end, el("td", { colspan: span }, button));
+  else end.remove();
   return drawn;
 }
 
@@ -80,12 +79,18 @@ function familyBody({ name, rows }, columns, view, first, span) {
   title.append(el("small", {}, counted(rows.length, "case")));
   const counts = columns.map((column) => familyCounts(rows, column));
   const more = el("tr", { class: "more" });
-  const head = el("tr", { class: "family" }, title, view.reference && el("td"), counts);
+  const head = el(
+    "tr",
+    { class: "family" },
+    title,
+    view.reference && el("td", { class: "reference" }),
+    counts,
+  );
   const body = el("tbody", {}, head, more);
   const draw = (row) => matrixRow(row, columns, view);
   // A button that hides only a row or two saves no room.
   const steps = { first: rows.length <= first + 3 ? rows.length : first, step: MORE_ROWS };
-  appendInSteps(more, more, rows, { ...steps, noun: "more case", span, draw });
+  appendInSteps(more, rows, { ...steps, noun: "more case", span, draw });
   return body;
 }
 
@@ -95,21 +100,15 @@ export function drawMatrix({ columns, families }) {
     const { label, version } = index.backends[column];
     return el("th", { scope: "col" }, label, el("small", {}, version));
   });
-  const titles = ["Case", view.reference && "reference"].filter(Boolean);
-  const head = el(
-    "tr",
-    {},
-    titles.map((text) => el("th", { scope: "col" }, text)),
-    names,
-  );
+  const reference = view.reference && el("th", { scope: "col", class: "reference" }, "reference");
+  const head = el("tr", {}, el("th", { scope: "col" }, "Case"), reference, names);
   const span = head.children.length;
-  const more = el("tr", { class: "more" });
-  const foot = el("tfoot", {}, more);
+  const foot = el("tfoot", {}, el("tr", { class: "more" }));
   const table = el("table", {}, el("thead", {}, head), foot);
-  const first = Math.max(Math.floor(FIRST_CELLS / columns.length / families.length), FEWEST_ROWS);
-  const draw = (family) => familyBody(family, columns, view, Math.min(first, MORE_ROWS), span);
+  const first = Math.max(Math.floor(FIRST_ROWS / families.length), FEWEST_ROWS);
+  const draw = (family) => familyBody(family, columns, view, first, span);
   const steps = { first: FAMILIES_AT_ONCE, step: FAMILIES_AT_ONCE };
-  appendInSteps(foot, more, families, { ...steps, noun: "more group", span, draw });
+  appendInSteps(foot, families, { ...steps, noun: "more group", span, draw });
   holder.hidden = false;
   show(holder, families.length ? table : el("p", { class: "quiet" }, "No case matches."));
   table.querySelector("a")?.setAttribute("tabindex", 0);

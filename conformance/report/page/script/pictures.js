@@ -86,8 +86,13 @@ function operandFigures({ tensors, problem }, plane, dropped, chosen) {
   return [
     input && heatmap("Input", input, { isDropped: droppedTest(dropped, input) }),
     gradient && heatmap("Gradient of the output", gradient),
-    kernel && heatmap("Kernel", kernel),
-    kernel && heatmap("Turned 180°", turned(opposite), { note: "for comparison" }),
+    kernel &&
+      el(
+        "div",
+        { class: "figures" },
+        heatmap("Kernel", kernel),
+        heatmap("Turned 180°", turned(opposite), { note: "for comparison" }),
+      ),
     added !== undefined && heatmap("Bias", one),
   ];
 }

@@ -133,6 +133,7 @@ def test_only_what_the_library_lacks_is_composed(name, case, steps):
         backend("onnxruntime", "same-lower", "auto_pad='SAME_LOWER'"),
         backend("opencv-dnn", "even-same", "auto_pad='SAME_UPPER'"),
         backend("keras,engine=tensorflow", "depthwise", "DepthwiseConv2D("),
+        backend("keras,engine=tensorflow", "depthwise-dilated", "keras.ops.depthwise_conv("),
         backend("litert", "depthwise", "'DEPTHWISE_CONV_2D'"),
         backend("scipy-convolve2d", "even-same", "mode='same'"),
         backend("tensorflow,xla=on", "plain", "jit_compile=True"),

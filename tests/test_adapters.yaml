@@ -13,7 +13,8 @@ cases:
   - {id: circular, <<: *plane, padding: 1, border: circular}
   - {id: reflect, <<: *plane, padding: same, border: reflect}
   - {id: groups, <<: *depthwise, input: {shape: [1, 6, 4, 5]}, kernel: {shape: [6, 2, 3, 2]}}
-  - {id: depthwise, <<: *depthwise, stride: 2, dilation: 2, bias: true}
+  - {id: depthwise, <<: *depthwise, stride: 2, bias: true}
+  - {id: depthwise-dilated, <<: *depthwise, stride: 2, dilation: 2, bias: true}
   - {id: 1-d, input: {shape: [1, 2, 9]}, kernel: {shape: [3, 2, 4]}, stride: 2}
   - {id: 3-d, input: {shape: [1, 2, 4, 5, 6]}, kernel: {shape: [3, 2, 2, 3, 1]}, stride: [2, 1, 3]}
   - {id: fractions, <<: *layer, input: {shape: [2, 2, 6, 7], fill: uniform}}

@@ -21,8 +21,8 @@ Condition = Mapping[str, Value | list[Value]]
 """Every feature must have the value, or one of the values. `">= 3"` and `"> width"` compare."""
 
 TRAITS = (
-    "fractions", "non_finite_input", "non_finite_weights", "non_finite_bias", "nan_weights",
-    "tiny_weights",
+    "fractions", "non_finite_input", "non_finite_weights", "nan_weights", "tiny_weights",
+    "non_finite", "past_float32",
 )  # fmt: skip
 """The features that depend on a case's numbers."""
 
@@ -72,7 +72,6 @@ def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
         "remainder": any(axis.remainder > 0 for axis in axes),
         "leftover": max(axis.remainder for axis in axes),
         "stride_past_span": any(axis.stride > axis.span for axis in axes),
-        "leftover_past_stride": any(axis.remainder >= axis.stride for axis in axes),
         "output_padding": max(problem.output_padding),
         "taps": problem.taps,
         "span_area": math.prod(axis.span for axis in axes),
@@ -104,10 +103,15 @@ def traits_of(operands: Operands) -> tuple[str, ...]:
         "fractions": (np.rint(image) != image).any() or (np.rint(weights) != weights).any(),
         "non_finite_input": not np.isfinite(image).all(),
         "non_finite_weights": not np.isfinite(weights).all(),
-        "non_finite_bias": operands.bias is not None and not np.isfinite(operands.bias).all(),
         "nan_weights": np.isnan(weights).any(),
         "tiny_weights": ((weights > 0) & (weights <= np.finfo(np.float64).eps)).any(),
+        "past_float32": image.dtype == np.float64
+        and max(np.abs(image).max(initial=0), weights.max()) > DTYPES["float32"].highest,
     }
+    has_finite_bias = operands.bias is None or np.isfinite(operands.bias).all()
+    present["non_finite"] = (
+        present["non_finite_input"] or present["non_finite_weights"] or not has_finite_bias
+    )
     return tuple(trait for trait in TRAITS if present[trait])
 
 

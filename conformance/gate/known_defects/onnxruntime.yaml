@@ -5,8 +5,8 @@ defects:
     backends: [onnxruntime]
     verdicts: [differs, mismatch]
     when:
-      - {op: conv, padding: same, border: [none, zeros], leftover: ">= 3"}
-      - {op: conv, padding: same-lower, border: [none, zeros], leftover: ">= 4"}
+      - {op: conv, padding: same, border: ["none", zeros], leftover: ">= 3"}
+      - {op: conv, padding: same-lower, border: ["none", zeros], leftover: ">= 4"}
     reason: >-
       Where a stride leaves pixels over, SAME needs a negative amount of padding. ONNX Runtime does
       not raise that to zero, so it crops the start of the image and every window moves.

@@ -13,7 +13,7 @@ defects:
       Where the kernel is the larger on every axis, mode='valid' slides the image over the kernel
       and returns that, in place of refusing. SciPy means to, but a layer built on it goes wrong
       without a word.
-    example: {input: [[1]], kernel: [[1, 2]]}
+    example: {input: [[1]], kernel: [[1, 2]], expect: {error: true}}
 
   - id: fftconvolve-valid-broadcasts
     library: scipy
@@ -30,4 +30,4 @@ defects:
     reason: >-
       mode='valid' needs one operand to be the larger on every axis, but fftconvolve leaves out of
       that check each axis on which either has one cell, and broadcasts along it.
-    example: {input: [[1, 2]], kernel: [[3], [4]]}
+    example: {input: [[1, 2]], kernel: [[3], [4]], expect: {error: true}}

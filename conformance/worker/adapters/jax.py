@@ -9,6 +9,8 @@ from conformance.worker.adapter import Adapter, Script
 from conformance.worker.protocol import Request
 
 _WORDS = {"same": "SAME", "same-lower": "SAME_LOWER"}
+# JAX keeps the program of every shape that it has met, at about a megabyte each.
+_PROGRAMS_KEPT = 256
 
 
 class Conv(Adapter):
@@ -16,6 +18,7 @@ class Conv(Adapter):
     switches = {"x64": ("on", "off"), "transpose_kernel": ("on", "off")}
     imports = "import jax\nfrom jax import lax"
     platform = "cpu"
+    _requests = 0
 
     def environment(self) -> dict[str, str]:
         variables = {"JAX_PLATFORMS": self.platform}
@@ -47,6 +50,9 @@ class Conv(Adapter):
         return self.settings.get("transpose_kernel") == "on"
 
     def write(self, request: Request, script: Script) -> None:
+        self._requests += 1
+        if self._requests % _PROGRAMS_KEPT == 0:
+            self.namespace["jax"].clear_caches()
         if request.op == "conv":
             self._forward(request, script)
         elif request.op == "conv-transpose":

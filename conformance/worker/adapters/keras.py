@@ -32,6 +32,7 @@ class Layers(Adapter):
     switches = {"engine": tuple(_GRADIENTS)}
     refusals = {
         **tensorflow.Conv.refusals,
+        "only supports equal length strides": "TensorFlow's depthwise kernel needs equal strides",
         "`strides > 1` not supported in conjunction": "Keras refuses a stride with dilation",
         "`output_padding` must be strictly less|Invalid `output_padding`": (
             "Keras needs output_padding below the stride"
@@ -44,7 +45,9 @@ class Layers(Adapter):
         return {"KERAS_BACKEND": self.settings["engine"]} if self.settings else {}
 
     def facts(self) -> dict[str, str]:
-        return {"engine": self._engine, self._engine: import_module(self._engine).__version__}
+        engine = self._engine
+        own = tensorflow.Conv().facts() if engine == "tensorflow" else {}
+        return {"engine": engine, engine: import_module(engine).__version__, **own}
 
     @property
     def _engine(self) -> str:
@@ -62,11 +65,18 @@ class Layers(Adapter):
         if "grad_output" in request.tensors:
             self._gradient(request, script)
             return
-        cuts = self._define_layer(request, script)
         if request.op == "conv" and not self._pads_itself(request):
             compose.pad(request, script)
-        script.add(f"y = layer(x.transpose{compose.channels_last(rank)})")
+        script.add(f"x = x.transpose{compose.channels_last(rank)}")
+        cuts: compose.Pads = ()
+        if self._needs_function(request):
+            self._call_function(request, script)
+        else:
+            cuts = self._define_layer(request, script)
+            script.add("y = layer(x)")
         script.add(f"y = keras.ops.convert_to_numpy(y).transpose{compose.channels_first(rank)}")
+        if self._needs_function(request):
+            compose.add_bias(request, script)
         compose.crop(script, cuts)
 
     def _is_depthwise(self, request: Request) -> bool:
@@ -75,13 +85,21 @@ class Layers(Adapter):
     def _pads_itself(self, request: Request) -> bool:
         return compose.same_word(request) == "same"
 
+    def _needs_function(self, request: Request) -> bool:
+        """The depthwise layer's documentation forbids a stride with dilation, but not its op's."""
+        return self._is_depthwise(request) and min(max(request.stride), max(request.dilation)) > 1
+
+    def _geometry(self, request: Request) -> str:
+        options = compose.keywords(request, "strides", "dilation_rate")
+        return options + ", padding='same'" * self._pads_itself(request)
+
+    def _call_function(self, request: Request, script: Script) -> None:
+        script.add_call("y", f"keras.ops.depthwise_conv(x, w{self._geometry(request)})")
+
     def _define_layer(self, request: Request, script: Script) -> compose.Pads:
         """Write the layer, and return what is left to crop from its output."""
         cuts: compose.Pads = ()
-        taps = request.kernel.shape[2:]
-        options = compose.keywords(request, "strides", "dilation_rate")
-        options += ", padding='same'" * self._pads_itself(request)
-        weights = "kernel"
+        taps, options, weights = request.kernel.shape[2:], self._geometry(request), "kernel"
         if request.op == "conv-transpose":
             if request.groups > 1:
                 raise NotImplementedError("Keras's transposed convolution has no groups")
@@ -105,13 +123,16 @@ class Layers(Adapter):
         if self._engine not in _GRADIENTS:
             raise NotImplementedError(f"the engine {self._engine} has no gradients")
         rank, body = request.rank, Script()
-        self._define_layer(request, body)
         if not self._pads_itself(request):
             zeros, gather = "keras.ops.pad(x, {pads})", "keras.ops.take(x, {indices}, axis={axis})"
             compose.pad(request, body, zeros, gather)
         body.add(f"x = keras.ops.transpose(x, {compose.channels_last(rank)})")
-        body.add("layer.build(x.shape)")
-        body.add("y, _ = layer.stateless_call([w], [], x)")
+        if self._needs_function(request):
+            self._call_function(request, body)
+        else:
+            self._define_layer(request, body)
+            body.add("layer.build(x.shape)")
+            body.add("y, _ = layer.stateless_call([w], [], x)")
         compose.define_forward(script, body)
         script.add(f"dy = dy.transpose{compose.channels_last(rank)}")
         script.add("x, w, dy = map(keras.ops.convert_to_tensor, (x, w, dy))")

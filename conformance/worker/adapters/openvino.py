@@ -29,7 +29,7 @@ class Convolution(Adapter):
         self.declaration = declaration_for(self._precision)
 
     def facts(self) -> dict[str, str]:
-        return {"inference-precision": self._precision}
+        return {"inference_precision": self._precision}
 
     @property
     def _precision(self) -> str:
@@ -43,20 +43,21 @@ class Convolution(Adapter):
             compose.pad(request, script)
         if request.groups > 1:
             script.add(f"w = w.reshape({request.groups}, -1, *w.shape[1:])")
-        if is_bfloat16:  # OpenVINO does not know NumPy's bfloat16, but takes its bits.
+        if request.has_bias:
+            script.add(f"b = b.reshape{(1, -1, *[1] * request.rank)}")
+        names, tensor = "x, w" + ", b" * request.has_bias, "ov.Tensor({0}.copy())".format
+        if is_bfloat16:  # It takes the bits, and does not keep alive the array that holds them.
             script.add("dtype = x.dtype")
-            tensor = "ov.Tensor({0}.copy().view(np.float16), {0}.shape, ov.Type.bf16)".format
-        else:
-            tensor = "ov.Tensor({0}.copy())".format
-        script.add(f"x = {tensor('x')}")
-        script.add("image = ops.parameter(x.shape, x.element_type)")
+            script.add(f"{names} = (array.copy().view(np.float16) for array in ({names}))")
+            tensor = "ov.Tensor({0}, {0}.shape, ov.Type.bf16)".format
+        script.add(f"pixels = {tensor('x')}")
+        script.add("image = ops.parameter(pixels.shape, pixels.element_type)")
         script.add(f"weights = ops.constant({tensor('w')})")
         op = "group_" * (request.groups > 1) + "convolution" + "_backprop_data" * (not is_forward)
         script.add_call("node", f"ops.{op}(image, weights, {self._attributes(request)})")
         if request.has_bias:  # The form that its converters give a bias, and that it then fuses.
-            script.add(f"b = b.reshape{(1, -1, *[1] * request.rank)}")
             script.add(f"node = ops.add(node, ops.constant({tensor('b')}))")
-        script.add("y = core.compile_model(ov.Model([node], [image]), 'CPU')(x)[0]")
+        script.add("y = core.compile_model(ov.Model([node], [image]), 'CPU')(pixels)[0]")
         if is_bfloat16:
             script.add("y = y.view(dtype)")
 

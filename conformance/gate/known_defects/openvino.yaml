@@ -1,0 +1,88 @@
+defects:
+  - id: openvino-one-plane-reads-past-a-wide-pad
+    library: openvino
+    versions: "==2026.5.1"
+    backends: [openvino]
+    cpu: [avx2]
+    verdicts: [mismatch, differs]
+    when:
+      - &one-plane
+        op: conv
+        rank: [2, 3]
+        in_channels: 1
+        out_channels: 1
+        stride: 1
+        border: zeros
+        before_width: "> span_width"
+      - {<<: *one-plane, before_width: ">= 0", after_width: "> span_width"}
+    reason: >-
+      With one channel in and out, and a left or right pad wider than the kernel's span, outputs
+      whose windows lie wholly in the padding hold other pixels or stray memory in place of zero.
+    example: {input: {shape: [2, 9]}, kernel: [[1]], padding: [0, 2]}
+
+  - id: openvino-one-plane-takes-the-wrong-dilation
+    library: openvino
+    versions: "==2026.5.1"
+    backends: [openvino]
+    cpu: [avx2]
+    verdicts: [mismatch, differs]
+    when:
+      - op: conv
+        in_channels: 1
+        out_channels: 1
+        stride: 1
+        kernel_depth: "> 1"
+        dilation_depth: "!= dilation_height"
+        out_width: ">= 8"
+    reason: >-
+      In 3-D with one channel in and out, the vectorised columns step through the depth by the
+      height's dilation.
+    example: {input: {shape: [1, 1, 3, 1, 8]}, kernel: {shape: [1, 1, 2, 1, 1]}, dilation: [2, 1, 1]}
+
+  - id: openvino-misrounds-bfloat16
+    library: openvino
+    versions: "==2026.5.1"
+    backends: [openvino]
+    facts: {inference_precision: f32}
+    verdicts: [differs, mismatch]
+    when: [{dtype: bfloat16, fractions: true}]
+    reason: >-
+      Its conversion from float32 rounds up only from an odd significand, so a bfloat16 output can be
+      almost a whole unit off: 257.125 gives 256, and the nearest is 258.
+    example: {input: [[17]], kernel: [[15.125]], dtype: bfloat16}
+
+  - id: openvino-clamps-float64
+    library: openvino
+    versions: "==2026.5.1"
+    backends: [openvino]
+    verdicts: [mismatch, differs]
+    when: [{dtype: float64, non_finite: true}, {dtype: float64, past_float32: true}]
+    reason: >-
+      It computes a float64 model in float32, and clamps the operands on the way there. Inf, and any
+      number above 3.4e38, becomes the largest float32, and the result looks finite.
+    example: {input: [[.inf]], kernel: [[1]], dtype: float64}
+
+  - id: openvino-crashes-when-the-stride-skips-the-image
+    library: openvino
+    versions: "==2026.5.1"
+    backends: [openvino]
+    cpu: [avx2]
+    verdicts: [crash]
+    when:
+      - op: conv
+        bias: true
+        border: zeros
+        kernel_width: 1
+        dilation_width: "> 1"
+        before_width: "> 0"
+        stride_width: "> width"
+    reason: >-
+      A segmentation fault, where the stride steps from the left pad over the whole image into the
+      right pad, with a bias and a dilation along the width.
+    example:
+      input: {shape: [1, 2, 1, 1]}
+      kernel: {shape: [1, 2, 1, 1]}
+      bias: true
+      stride: [1, 2]
+      dilation: [1, 2]
+      padding: 1

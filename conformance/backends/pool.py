@@ -7,7 +7,7 @@ from functools import partial
 from typing import Self
 
 from conformance.backends.messages import Outcome, Request
-from conformance.backends.process import Process
+from conformance.backends.launching import launch
 from conformance.backends.spec import Spec
 from conformance.backends.worker import Worker
 from conformance.errors import IncompleteError
@@ -16,14 +16,8 @@ DEFAULT_TIMEOUT = 60.0
 
 
 class Pool:
-    def __init__(
-        self,
-        specs: Iterable[Spec],
-        timeout: float = DEFAULT_TIMEOUT,
-        started: dict[Spec, Process] | None = None,
-    ) -> None:
-        """`started` holds processes that were launched early, to import while we do."""
-        self.workers = [Worker(spec, timeout, (started or {}).get(spec)) for spec in specs]
+    def __init__(self, specs: Iterable[Spec], timeout: float = DEFAULT_TIMEOUT) -> None:
+        self.workers = [Worker(spec, timeout) for spec in launch(specs)]
 
     def __enter__(self) -> Self:
         return self

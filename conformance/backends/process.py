@@ -18,6 +18,7 @@ from conformance.backends.spec import Spec
 _BOOT = Path(__file__).parents[1] / "worker" / "boot.py"
 _PIPE_BYTES = 1 << 20
 _LOG_TAIL_BYTES = 600
+_COURTESY = 5
 # Idle threads that spin would take the cores from the other workers. The libraries under test
 # keep their own thread counts, since those decide which code runs.
 _QUIET_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_NUM_THREADS": "1"}
@@ -103,6 +104,10 @@ class Process:
             data = os.read(self.log, _PIPE_BYTES)
             self.log_tail = (self.log_tail + data[-_LOG_TAIL_BYTES:])[-_LOG_TAIL_BYTES:]
             self.is_logging = bool(data)
+
+    def yield_priority(self) -> None:
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PGRP, self._pid, os.nice(0) + _COURTESY)
 
     def has_ended(self) -> bool:
         """Say whether the process is gone, without freeing its number for another to take."""

@@ -5,14 +5,13 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from conformance.errors import UsageError
 from conformance.worker.adapters import BUILT_IN, DEFAULT
 
-Backend = str | Callable[..., Any]
 
 # The interpreter starts at the first @ that follows a whole target: paths have @ in them too.
 _ELSEWHERE = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
@@ -22,12 +21,14 @@ _ELSEWHERE = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
 class Spec:
     name: str
     """The text that the user gave, which names the backend in every result."""
-    target: Backend = ""
+    target: str | Callable[..., Any] = ""
     """What a Python worker loads."""
     python: str = sys.executable
     command: tuple[str, ...] = ()
     """A program that speaks the protocol, in place of a Python worker."""
     is_black_box: bool = False
+    process: Any = field(default=None, compare=False)
+    """Its process, where that was started early."""
 
     @property
     def built_in(self) -> str | None:
@@ -45,7 +46,12 @@ class Spec:
         return f"Install it with: pip install 'conv-conformance[{extra}]'"
 
 
+Backend = str | Callable[..., Any] | Spec
+
+
 def parse_spec(backend: Backend) -> Spec:
+    if isinstance(backend, Spec):
+        return backend
     if not isinstance(backend, str):
         return Spec(getattr(backend, "__name__", type(backend).__name__), backend)
     if backend.startswith("exec:"):

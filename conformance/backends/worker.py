@@ -28,12 +28,12 @@ _BATCH_BYTES = 1 << 18
 
 
 class Worker:
-    def __init__(self, spec: Spec, timeout: float, process: Process | None = None) -> None:
+    def __init__(self, spec: Spec, timeout: float) -> None:
         self.spec = spec
         self.greeting: Greeting | None = None
         self.declaration = Declaration()
         self.unavailable: str | None = None
-        self.process = process
+        self.process: Process | None = spec.process
         self._timeout = timeout
         self._waiting: deque[tuple[Request, Callback]] = deque()
         self._sent: deque[tuple[Request, Callback]] = deque()

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from conformance.casefile.case import Fill, Layer, Source
+from conformance.casefile.case import DEFAULT_FILL, Fill, Layer, Source
 from conformance.casefile.randomness import random_fractions, random_words
 from conformance.casefile.tensors import adjust
 from conformance.meaning.dtypes import DTYPES, Array, DType
@@ -50,7 +50,9 @@ def operands_of(layer: Layer, variant: int = 0) -> Operands:
             density if name == weights else 1.0,
             dtype.lowest < 0,
         )
-    return Operands(**arrays)
+    is_plain = all(source is DEFAULT_FILL for source, _, _ in tensors.values())
+    known = (data_peak, weight_peak, _SMALL * problem.bias) if is_plain else None
+    return Operands(**arrays, peaks=known)
 
 
 def _exact_sizes(problem: Problem, data: Source, weights: Source) -> tuple[int, int, float]:

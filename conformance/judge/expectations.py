@@ -84,7 +84,9 @@ def _values(case: Case, wanted: list[Any]) -> Iterator[tuple[str, Any, Any]]:
     for number, layer in enumerate(case.layers):
         operands = operands_of(layer, number * case.calls)
         if instance is not None:
-            operands = replace(operands, input=instance.expectation().values.astype(dtype.numpy))
+            operands = replace(
+                operands, input=instance.expectation().values.astype(dtype.numpy), peaks=None
+            )
         instance = Instance(layer.problem, operands)
     assert instance is not None
     expectation, typed = instance.expectation(), np.array(wanted, object)

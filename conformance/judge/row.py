@@ -17,7 +17,7 @@ from conformance.judge.expectations import unmet
 from conformance.judge.trials import Trial
 from conformance.judge.verdict import AGREE, Judgement, judge
 from conformance.meaning.convention import CAUSES, REFERENCE, Convention, mirror, reshape
-from conformance.meaning.dtypes import Array
+from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.features import traits_of
 from conformance.meaning.geometry import receptive_field
 from conformance.meaning.instance import Instance
@@ -218,8 +218,18 @@ def _shows_flip(instance: Instance) -> bool:
     kernel = expectation.values if problem.op == "grad-kernel" else instance.operands.kernel
     if problem.batch == 0 or kernel.tobytes() == mirror(kernel, _FLIPPED).tobytes():
         return False
-    if problem.op == "grad-kernel" or expectation.values.size > _LARGEST_FLIP_TRIAL:
+    if problem.op == "grad-kernel" or expectation.sums.values.size > _LARGEST_FLIP_TRIAL:
         return True
+    if problem.op == "conv" and expectation.is_exact and not DTYPES[problem.dtype].is_integer:
+        # One window inside the image is nearly always proof enough.
+        sums, starts = expectation.sums, [-axis.before % axis.stride for axis in problem.axes]
+        spans = [
+            slice(n, n + a.span, a.dilation) for n, a in zip(starts, problem.axes, strict=True)
+        ]
+        window, weights = sums.data[0, : sums.weights.shape[1], *spans], sums.weights[0]
+        flipped = mirror(sums.weights[:1], _FLIPPED)
+        if window.shape == weights.shape and np.vdot(window, weights) != np.vdot(window, flipped):
+            return True
     return not expectation.accepts(instance.expectation(_FLIPPED).values)
 
 

@@ -141,7 +141,8 @@ def apply(convention: Convention, problem: Problem, operands: Operands) -> Opera
     if convention.interleaved in ("filters", "both"):
         dealt = _dealt(problem.filters, problem.groups)
         kernel, bias = kernel[dealt], None if bias is None else bias[dealt]
-    return Operands(image, kernel, bias, operands.grad_output)
+    peaks = operands.peaks if convention.bias == 1 else None
+    return Operands(image, kernel, bias, operands.grad_output, peaks)
 
 
 def restore_output(convention: Convention, problem: Problem, output: Array) -> Array:

@@ -135,6 +135,8 @@ class Operands(Struct, frozen=True, gc=False):
     kernel: Array
     bias: Array | None = None
     grad_output: Array | None = None
+    peaks: tuple[int, int, int] | None = None
+    """Where all are known to be integers: bounds on the two factors and on the bias."""
 
     def factors(self, op: Op) -> tuple[Array, Array]:
         """Return the two tensors that `op` multiplies: the data first, then the weights."""
@@ -145,5 +147,5 @@ class Operands(Struct, frozen=True, gc=False):
         return self.input, self.grad_output
 
     def named(self) -> dict[str, Array]:
-        tensors = {name: getattr(self, name) for name in self.__struct_fields__}
+        tensors = {name: getattr(self, name) for name in ("input", "kernel", "bias", "grad_output")}
         return {name: tensor for name, tensor in tensors.items() if tensor is not None}

@@ -1,5 +1,6 @@
 """The exact sums of one problem, with all that its limits need to know about the data."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,8 @@ from conformance.meaning.geometry import span_of
 from conformance.meaning.problem import Operands, Problem
 from conformance.meaning.reference import convolve
 
+_NO_BIAS = np.zeros(0, np.float32)
+
 
 class Sums:
     """The reference's result over the finite operands. NaN and Inf are followed separately,
@@ -18,23 +21,25 @@ class Sums:
 
     def __init__(self, problem: Problem, operands: Operands) -> None:
         self.problem = problem
-        bias = np.zeros(0) if operands.bias is None else operands.bias
+        bias = _NO_BIAS if operands.bias is None else operands.bias
         self._given = [_widen(tensor) for tensor in (*operands.factors(problem.op), bias)]
-        peaks = [_peak(tensor) for tensor in self._given]
-        self.is_finite = all(peak < np.inf for peak in peaks)
-        finite = self._given
+        finite, peaks = self._given, operands.peaks or [_peak(tensor) for tensor in self._given]
+        self.is_finite = max(peaks) < np.inf and not math.isnan(sum(peaks))
         if not self.is_finite:
             finite = [np.where(np.isfinite(tensor), tensor, 0) for tensor in finite]
             peaks = [_peak(tensor) for tensor in finite]
-        self.data_peak = peaks[0]
         self.bound = problem.terms * peaks[0] * peaks[1] + peaks[2]
         """No partial sum exceeds this, in any order of summing."""
-        self.is_integral = all((np.rint(tensor) == tensor).all() for tensor in finite)
+        self.is_integral = bool(operands.peaks) or all((np.rint(t) == t).all() for t in finite)
         # Where float32 is exact it gives the same sums in half the time and memory.
         is_small = self.is_integral and max(self.bound, *peaks) <= DTYPES["float32"].exact_up_to
         working = np.float32 if is_small else np.float64
         self.data, self.weights, self.bias = (t.astype(working, copy=False) for t in finite)
         self.values = self._sum(self.data, self.weights, self.bias)
+
+    @cached_property
+    def data_peak(self) -> float:
+        return _peak(self.data)
 
     @cached_property
     def magnitude(self) -> Array:

@@ -222,7 +222,7 @@ class _Prober:
         operands = operands_of(Layer(asked, input=Fill("range")))
         # Sums with fractions, on both sides of the top of the range.
         weights = np.abs(operands.kernel) * np.float32(2.1 / np.abs(operands.kernel).sum())
-        operands = replace(operands, kernel=weights)
+        operands = replace(operands, kernel=weights, peaks=None)
         outcome = self._call(asked, operands)
         if outcome.output is None:
             return {"refused": outcome.reply.reason}

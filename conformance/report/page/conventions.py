@@ -197,7 +197,7 @@ def _entries(grid: Grid, topic: Topic, rows: list[int], column: int) -> list[Ent
     known: dict[int, str | None] = {}
     for row in rows:
         cell = grid.cells[place := row * grid.width + column]
-        if cell is None or cell.inconclusive:
+        if cell is None:
             continue
         if cell.verdict == "unsupported":
             refusals[cell.detail].append(row)

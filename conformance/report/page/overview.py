@@ -52,14 +52,13 @@ def columns(grid: Grid) -> list[Column]:
 
 
 def groups(grid: Grid) -> list[Group]:
-    """Return new failures first, then accepted faults, then declared differences."""
+    """Return new failures first, then what is accepted, each by its number of cells."""
     found: dict[tuple[State, str], list[Finding]] = defaultdict(list)
     for finding in grid.results.findings:
         state = grid.state_at(grid.place(finding.example, finding.backend, finding.environment))
         if state is not None and state != "unavailable":
             found[state, title(finding)].append(finding)
-    order = ["failed", "defect", "baselined", "differs", "agree", "unsupported"]
     return sorted(
         (Group(name, state, findings) for (state, name), findings in found.items()),
-        key=lambda group: (order.index(group.state), -group.count),
+        key=lambda group: (group.state != "failed", -group.count),
     )

@@ -42,6 +42,7 @@ def render(results: Results) -> bytes:
         agreement=agreement(grid),
         conventions=conventions(grid),
         states=STATES,
+        defects={defect.id: defect.reason for defect in results.defects},
         label=lambda item: results.backends[grid.columns[item.backend, item.environment]].label,
         rerun=lambda f: rerun_command(results.cases[grid.rows[f.example]], f.backend),
         link=_link,

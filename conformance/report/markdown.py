@@ -23,7 +23,7 @@ def markdown_summary(results: Results) -> str:
         column = results.column(backend)
         counts = Counter(map(status_of, column))
         numbers = [f"{counts[status]:,}" for status in _STATUSES]
-        share = f"{share_judged(backend, column, cases):.1f}%"
+        share = f"{int(share_judged(backend, column, cases) * 10) / 10:g}%"
         columns.append([_code(backend.label), _code(backend.version), *numbers, share])
     failures = [
         [

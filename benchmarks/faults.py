@@ -46,13 +46,17 @@ def failing_cells(faults: list[Fault], cases: list[Case]) -> list[list[Cell]]:
 def naming(fault: Fault, column: list[Cell]) -> Counter[str]:
     """Count the cells that name the fault's causes, those that name others, and the rest.
 
-    A case may show only some of the causes. A backend that raised has no output to explain.
+    A case may show only some of the causes. A backend that raised has no output to explain. A tie
+    is where two causes are the same thing for that shape, and the cell gives both.
     """
 
     def grade(cell: Cell) -> str:
         if cell.verdict != "differs":
             return "unexplained" if cell.verdict == "mismatch" else "raised"
-        return "right" if set(cell.causes) <= fault.causes else "wrong"
+        if set(cell.causes) <= fault.causes:
+            return "right"
+        is_tie = any(set(rival.causes) <= fault.causes for rival in cell.explanations)
+        return "tied" if is_tie and not cell.inconclusive else "wrong"
 
     return Counter(map(grade, column))
 
@@ -72,7 +76,8 @@ def main(words: list[str]) -> int:
                 print(f"MISSED {fault.name}: {fault.summary}", flush=True)
             elif fault.causes:
                 total += (grades := naming(fault, column))
-                shares.append(grades["right"] / max(grades.total() - grades["raised"], 1))
+                named = grades["right"] + grades["tied"]
+                shares.append(named / max(grades.total() - grades["raised"], 1))
                 if shares[-1] < WANTED_SHARE or grades["wrong"]:
                     others = [
                         c for c in column if c.verdict != "differs" or set(c.causes) - fault.causes
@@ -81,10 +86,8 @@ def main(words: list[str]) -> int:
                         others,
                         key=lambda cell: (cell.verdict == "differs", cell.verdict == "mismatch"),
                     )
-                    print(
-                        f"MISNAMED {fault.name}: {dict(grades)}; {first.case}: {first.detail}",
-                        flush=True,
-                    )
+                    print(f"MISNAMED {fault.name}: {dict(grades)}")
+                    print(f"  {first.case}: {first.detail}", flush=True)
     for family, count in planted.items():
         print(f"{family:20} {caught[family]:3} of {count} caught")
     print(f"caught: {caught.total()} of {planted.total()} ({caught.total() / planted.total():.1%})")
@@ -93,8 +96,9 @@ def main(words: list[str]) -> int:
             f"named: {sum(share >= WANTED_SHARE for share in shares)} of {len(shares)} changes of "
             f"convention have the right cause in {WANTED_SHARE:.0%} of their failing cells or more; "
             f"the lowest share is {min(shares):.1%}\n"
-            f"cells: {total['right']:,} right, {total['unexplained']:,} unexplained, "
-            f"{total['raised']:,} raised; wrong claims: {total['wrong']}"
+            f"cells: {total['right']:,} right, {total['tied']} tied, "
+            f"{total['unexplained']:,} unexplained, {total['raised']:,} raised\n"
+            f"wrong claims: {total['wrong']}"
         )
     is_met = caught == planted and min(shares, default=1) >= WANTED_SHARE and not total["wrong"]
     return 0 if is_met else 1

@@ -1,7 +1,7 @@
 description: >
-  A call must not depend on earlier ones. With `calls`, the same arrays are refilled in place with
-  other numbers, and the last call repeats the one before it. Every case in the suite also checks
-  that the backend left its arguments alone.
+  A call must not depend on earlier ones. With `calls`, the same arrays are refilled in place:
+  first all of them, then one at a time, and last none. Every case in the suite also checks that
+  the backend left its arguments alone.
 cases:
   - id: repeated-calls
     input: {shape: [2, $groups*$in, 8, 9], fill: $fill}

@@ -63,7 +63,7 @@ class Runner:
     def results(self, rows: Iterable[tuple[model.Case, list[model.Cell]]]) -> model.Results:
         """Collect rows. An interrupt keeps what was judged, and marks the results as incomplete."""
         results = model.Results(format=1, backends=[], cases=[], cells=[], version=__version__)
-        kept = []
+        kept: list[tuple[model.Case, list[model.Cell]]] = []
         try:
             kept.extend(rows)
         except KeyboardInterrupt:

@@ -78,7 +78,7 @@ def examples(
     asked = {"op": ops, "rank": ranks, "dtype": dtypes, "border": borders, "memory": memory}
     knobs: dict[str, list[Any]] = {name: list(settings) for name, settings in KNOBS.items()}
     for name, settings in (asked | {"values": values, "oddity": ["none"]}).items():
-        knobs[name] = list(settings)  # type: ignore[call-overload]
+        knobs[name] = list(settings)
         for setting in knobs[name]:
             if setting not in KNOBS[name]:
                 raise UsageError(

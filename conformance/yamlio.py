@@ -191,7 +191,7 @@ def line_of(path: Path, keys: KeyPath) -> int:
             break
         if key not in children:
             break
-        marked, node = children[key]  # type: ignore[index]
+        marked, node = children[key]
         line = marked.start_mark.line
     return int(line) + 1
 

@@ -5,8 +5,6 @@ from conftest import needs
 
 import conformance
 from benchmarks.planted import FAULTS, RIGHT
-from conformance.casefile.writer import dump_cases
-from conformance.gate.defects import known_defects
 from conformance.worker.adapters import DEFAULT
 
 THE_FIVE = needs("scipy", "cv2", "torch", "tensorflow")

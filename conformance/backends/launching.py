@@ -12,7 +12,7 @@ _SLOW_TO_IMPORT = ("tensorflow", "keras")
 
 
 def launch(specs: Iterable[Spec]) -> list[Spec]:
-    """Return the specs with their processes. One that cannot start is left for its worker to report."""
+    """Return the specs with their processes. A failure to start is left for a worker to report."""
     specs = list(specs)
     has_slow_import = any(spec.built_in in _SLOW_TO_IMPORT for spec in specs)
     for index, spec in enumerate(specs):

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Self
 
-from conformance.backends.messages import Outcome, Request
 from conformance.backends.launching import launch
+from conformance.backends.messages import Outcome, Request
 from conformance.backends.spec import Spec
 from conformance.backends.worker import Worker
 from conformance.errors import IncompleteError

@@ -201,8 +201,8 @@ def _become_worker(
         from conformance.worker.supervisor import supervise
 
         os.setpgid(0, 0)
-        for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, signal.SIG_DFL)
+        for ending in signal.SIGINT, signal.SIGTERM:
+            signal.signal(ending, signal.SIG_DFL)
         for number in range(3):
             os.dup2(descriptors[number], number)
         sys.stdout, sys.stderr = (

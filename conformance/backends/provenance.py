@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 # The instruction sets by which libraries choose their kernels.
-_SIMD = re.compile(r"(avx|amx|fma|f16c|sse4|asimd|sve|sme|bf16|i8mm|fphp)\w*")
+_SIMD = re.compile(r"(avx|amx|fma|sse4|asimd|sve)\w*|f16c|sme2?|bf16|i8mm|fphp")
 
 
 @cache

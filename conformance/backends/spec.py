@@ -12,7 +12,6 @@ from typing import Any
 from conformance.errors import UsageError
 from conformance.worker.adapters import BUILT_IN, DEFAULT
 
-
 # The interpreter starts at the first @ that follows a whole target: paths have @ in them too.
 _ELSEWHERE = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
 

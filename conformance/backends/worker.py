@@ -38,6 +38,7 @@ class Worker:
         self._waiting: deque[tuple[Request, Callback]] = deque()
         self._sent: deque[tuple[Request, Callback]] = deque()
         self._lost_seconds = 0.0
+        self._outgoing = memoryview(b"")
         self._connect()
 
     @property

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,9 @@ def operands_of(layer: Layer, variant: int = 0) -> Operands:
         )
     is_plain = all(source is DEFAULT_FILL for source, _, _ in tensors.values())
     known = (data_peak, weight_peak, _SMALL * problem.bias) if is_plain else None
-    return Operands(**arrays, peaks=known)
+    return Operands(
+        arrays["input"], arrays["kernel"], arrays.get("bias"), arrays.get("grad_output"), known
+    )
 
 
 def _exact_sizes(problem: Problem, data: Source, weights: Source) -> tuple[int, int, float]:
@@ -93,7 +96,9 @@ def _generate(
     fill: Fill, key: object, shape: Shape, dtype_name: str, peak: int, density: float, signed: bool
 ) -> Array:
     dtype, size = DTYPES[dtype_name], math.prod(shape)
-    if fill.name in ("integers", "large-integers"):
+    if fill.name in ("sparse", "mirrored"):
+        values = _structured(fill.name, key, _integers(key, size, peak, signed).reshape(shape))
+    elif fill.name in ("integers", "large-integers"):
         values = _integers(key, size, peak, signed)
         if density < 1:
             values[2:] *= random_words((key, "thinning"), size)[2:] < density * 2**16
@@ -119,7 +124,7 @@ def _integers(key: object, size: int, peak: int, signed: bool) -> Array:
     if peak > _SMALL:  # Odd, so that each needs all its bits.
         words = random_words(key, size, 64).view(np.int64)
         magnitudes = (peak - 1 - np.abs(words >> 1) % (peak // 2)) | 1
-        return np.where(signed & (words < 0), -magnitudes, magnitudes).astype(np.float64)
+        return np.asarray(np.where(signed & (words < 0), -magnitudes, magnitudes), np.float64)
     pool = _pool(peak, signed)
     words = random_words(key, len(pool) + size)
     shuffled = pool[words[: len(pool)].argsort(kind="stable")]
@@ -127,6 +132,19 @@ def _integers(key: object, size: int, peak: int, signed: bool) -> Array:
     values: Array = shuffled[2:].take(words[len(pool) :] % np.uint16(len(pool) - 2))
     values[: len(pool)] = shuffled[:size]
     return values
+
+
+def _structured(name: str | float, key: object, values: Array) -> Array:
+    if name == "mirrored":  # Equal to its mirror image along each spatial axis.
+        for axis in range(2, values.ndim):
+            places = np.arange(values.shape[axis])
+            values = values.take(np.minimum(places, places[::-1]), axis)
+        return values
+    is_kept = (random_words((key, "sparse"), values.size) % 4 == 0).reshape(values.shape)
+    is_kept[1:2] = False  # Pruning empties whole filters and whole channels too.
+    if values.ndim > 1:
+        is_kept[:, 2:3] = False
+    return np.where(is_kept, values, 0)
 
 
 @lru_cache
@@ -141,7 +159,8 @@ def _pattern(name: str | float, key: object, shape: Shape, dtype: DType) -> Arra
     if name == "impulse":
         impulse = np.zeros(shape)
         spatial = shape[2:] or shape
-        impulse[..., *[length // 2 for length in spatial]] = 1
+        centre: tuple[Any, ...] = (..., *[length // 2 for length in spatial])
+        impulse[centre] = 1
         return impulse
     if name in ("ramp", "arange"):
         return np.arange(size, dtype=np.float64) + (name == "ramp")
@@ -162,4 +181,4 @@ def _pattern(name: str | float, key: object, shape: Shape, dtype: DType) -> Arra
         reach = min(int(math.log2(dtype.highest)) // 4, 30)
         exponents = random_words((key, "exponents"), size).astype(np.int32) % (2 * reach + 1)
         return np.asarray(np.ldexp(signed, exponents - reach))
-    return signed * (dtype.highest if name == "range" else 1)
+    return np.asarray(signed * (dtype.highest if name == "range" else 1))

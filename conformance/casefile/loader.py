@@ -2,7 +2,7 @@
 
 import filecmp
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,15 +29,18 @@ SUITE = _PACKAGE / "suite" if (_PACKAGE / "suite").is_dir() else _PACKAGE.parent
 _MOST_MISTAKES = 10
 
 
-def load_cases(paths: Iterable[str | os.PathLike[str]] = (), *, slow: bool = False) -> list[Case]:
+def load_cases(
+    paths: Iterable[str | os.PathLike[str]] = (), *, slow: bool = False, ids: Collection[str] = ()
+) -> list[Case]:
     """Load files and folders; with none, the shipped suite.
 
     Shipped cases that are tagged slow are left out unless `slow` is set. A user's never are.
+    With `ids`, shipped sweeps that cannot hold one of them are left out too, to save the time.
     """
     cases: list[Case] = []
     seen: dict[str, tuple[Path, int]] = {}
     for path in find_files([Path(path) for path in paths] or [SUITE]):
-        for index, case in _load_file(path, slow):
+        for index, case in _load_file(path, slow, {name.partition("[")[0] for name in ids}):
             if case.id in seen:
                 first, first_index = seen[case.id]
                 other = f"{first}:{line_of(first, ('cases', first_index))}"
@@ -66,7 +69,7 @@ def find_files(paths: list[Path]) -> list[Path]:
     return list(found.values())
 
 
-def _load_file(path: Path, slow: bool) -> Iterator[tuple[int, Case]]:
+def _load_file(path: Path, slow: bool, stems: set[str]) -> Iterator[tuple[int, Case]]:
     file = _read(path)
     shipped = SUITE / path.name
     # A checkout's copy of the suite is the suite, but a file that was edited is the user's.
@@ -83,8 +86,10 @@ def _load_file(path: Path, slow: bool) -> Iterator[tuple[int, Case]]:
     for index, entry in enumerate(file.cases):
         if is_shipped and not slow and SLOW in (*tags_of(file.tags), *tags_of(entry.get("tags"))):
             continue
+        is_sweep = isinstance(entry, dict) and "sweep" in entry
+        if is_shipped and is_sweep and stems and entry["id"] not in stems:
+            continue
         try:
-            is_sweep = isinstance(entry, dict) and "sweep" in entry
             cases = expand(entry, build) if is_sweep else [_meant(build(entry))]
         except MistakeError as mistake:
             mistakes.append(_place(path, ("cases", index, *mistake.path), str(mistake)))

@@ -12,7 +12,7 @@ from conformance.meaning.problem import Memory, Op
 
 FillName = Literal[
     "integers", "large-integers", "uniform", "random", "normal", "positive", "wide", "range",
-    "ones", "zeros", "impulse", "ramp", "arange", "checkerboard",
+    "ones", "zeros", "impulse", "ramp", "arange", "checkerboard", "sparse", "mirrored",
 ]  # fmt: skip
 KernelName = Literal[
     "box", "gaussian", "sharpen", "laplacian", "emboss", "identity",

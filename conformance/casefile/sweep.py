@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -12,7 +12,7 @@ from conformance.casefile import bounds, schema
 from conformance.casefile.case import Case, MistakeError
 from conformance.casefile.covering import cover
 from conformance.errors import suggest
-from conformance.validation import explain_rejection
+from conformance.validation import KeyPath, explain_rejection
 
 _STRENGTHS = {"pairs": 2, "triples": 3}
 _MOST_COVERED_KEYS = 32
@@ -20,53 +20,49 @@ _PRODUCT = re.compile(r"\s*(\$\w+|\d{1,9})(\s*\*\s*(\$\w+|\d{1,9}))*\s*")
 _SWEEPABLE = [name for name in schema.Case.__struct_fields__ if name != "id"]
 
 
+class _Choice(NamedTuple):
+    """One value of one key of a sweep."""
+
+    label: str
+    settings: dict[str, Any]
+    place: KeyPath
+
+
 def expand(entry: dict[str, Any], build: Callable[[dict[str, Any]], Case]) -> list[Case]:
     plan = _plan(entry)
     template = {k: v for k, v in entry.items() if k not in schema.Sweep.__struct_fields__}
-    keys, choices = list(plan.sweep), list(plan.sweep.values())
-    strength = _STRENGTHS.get(plan.combine, len(keys))
-    labels = [[_label(v, index) for index, v in enumerate(values)] for values in choices]
-
-    def case_for(row: tuple[int, ...], number: int) -> Case:
-        settings = [
-            f"{k.lstrip('$')}={names[i]}" for k, names, i in zip(keys, labels, row, strict=True)
-        ]
-        name = number if strength < len(keys) else ",".join(settings)
-        chosen = {key: values[i] for key, values, i in zip(keys, choices, row, strict=True)}
-        try:
-            return build(_fill_in(template, chosen) | {"id": f"{template['id']}[{name}]"})
-        except MistakeError as mistake:
-            swept = [
-                key for key in keys if (*key.split("."),) == mistake.path[: key.count(".") + 1]
-            ]
-            path = ("sweep", swept[0], row[keys.index(swept[0])]) if swept else mistake.path
-            raise MistakeError(path, f"{mistake} (with {', '.join(settings)})") from None
-
-    sizes = [len(values) for values in choices]
+    used = set(re.findall(r"\$\w+(?![\w']*': )", str(entry).lower()))
+    axes = [_choices(key, values, used) for key, values in plan.sweep.items()]
+    sizes = [len(choices) for choices in axes]
+    strength = min(_STRENGTHS.get(plan.combine, len(axes)), len(axes))
+    is_covering = strength < len(axes)
     fewest = math.prod(sorted(sizes)[-strength:])
-    if fewest > bounds.SWEEP_CASES or (strength < len(keys) and len(keys) > _MOST_COVERED_KEYS):
+    if fewest > bounds.SWEEP_CASES or (is_covering and len(axes) > _MOST_COVERED_KEYS):
         raise MistakeError(
             ("sweep",),
-            f"it makes {fewest:,} cases from {len(keys)} keys; the limit is "
+            f"it makes {fewest:,} cases from {len(axes)} keys; the limit is "
             f"{bounds.SWEEP_CASES:,} cases, and {_MOST_COVERED_KEYS} keys for pairs or triples",
         )
     cases: list[Case] = []
 
     def accept(row: tuple[int, ...]) -> bool:
-        case = case_for(row, len(cases) + 1)
+        chosen = [choices[index] for choices, index in zip(axes, row, strict=True)]
+        name = len(cases) + 1 if is_covering else ",".join(choice.label for choice in chosen)
+        try:
+            case = build(_fill_in(template, chosen) | {"id": f"{template['id']}[{name}]"})
+        except MistakeError as mistake:
+            raise _blame(mistake, chosen) from None
         if is_kept := case.is_valid or not plan.skip_invalid:
             cases.append(case)
         return is_kept
 
-    if strength < len(keys):
+    if is_covering:
         cover(sizes, strength, accept, template["id"])
     else:
         for row in itertools.product(*map(range, sizes)):
             accept(row)
     if not cases:
-        raise MistakeError(
-            ("sweep",), "every combination is invalid, so `skip_invalid` leaves none"
-        )
+        raise MistakeError(("sweep",), "every combination is invalid, and so was skipped")
     return cases
 
 
@@ -81,29 +77,58 @@ def _plan(entry: dict[str, Any]) -> schema.Sweep:
         raise MistakeError((), "the key 'id' is missing")
     if not plan.sweep:
         raise MistakeError(("sweep",), "it is empty; give a list of values for some key")
-    used = set(
-        re.findall(
-            r"\$\w+",
-            str([v for k, v in entry.items() if k != "sweep"] + [*plan.sweep.values()]).lower(),
-        )
-    )
-    for key, values in plan.sweep.items():
-        if key.startswith("$") and key not in used:
-            raise MistakeError(("sweep", key), "this variable is not used in the case")
-        if not key.startswith("$") and key.partition(".")[0] not in _SWEEPABLE:
-            raise MistakeError(("sweep", key), f"unknown key. {suggest(key, _SWEEPABLE)}")
-        if not isinstance(values, list) or not values:
-            raise MistakeError(("sweep", key), "give a list of values")
     return plan
 
 
-def _fill_in(template: dict[str, Any], chosen: dict[str, Any]) -> dict[str, Any]:
-    definition = template
-    for key, value in chosen.items():
-        if not key.startswith("$"):
-            definition = _set(definition, key.split("."), value)
+def _choices(key: str, values: Any, variables_used: set[str]) -> list[_Choice]:
+    """Read a list of values for one key, or a mapping from names to settings of several keys."""
+    if isinstance(values, dict) and all(isinstance(value, dict) for value in values.values()):
+        choices = [
+            _Choice(f"{key}={name.replace('_', '-')}", settings, ("sweep", key, name))
+            for name, settings in values.items()
+        ]
+    elif isinstance(values, list):
+        choices = [
+            _Choice(
+                f"{key.lstrip('$')}={_label(value, index)}", {key: value}, ("sweep", key, index)
+            )
+            for index, value in enumerate(values)
+        ]
+    else:
+        choices = []
+    if not choices:
+        hint = f" To vary a key inside it, write `{key}.shape: [...]`." * isinstance(values, dict)
+        raise MistakeError(("sweep", key), f"give a list of values.{hint}")
+    for choice in choices:
+        for name in choice.settings:
+            place = choice.place[:2] if name == key else (*choice.place, name)
+            if name.startswith("$") and name not in variables_used:
+                raise MistakeError(place, "this variable is not used in the case")
+            if not name.startswith("$") and name.partition(".")[0] not in _SWEEPABLE:
+                raise MistakeError(place, f"unknown key. {suggest(name, _SWEEPABLE)}")
+    return choices
+
+
+def _blame(mistake: MistakeError, chosen: list[_Choice]) -> MistakeError:
+    """Place a mistake at the sweep's value where that supplied the offending key."""
+    place = mistake.path
+    for choice in chosen:
+        for key in choice.settings:
+            if tuple(key.split(".")) == mistake.path[: key.count(".") + 1]:
+                place = choice.place
+    return MistakeError(place, f"{mistake} (with {', '.join(choice.label for choice in chosen)})")
+
+
+def _fill_in(template: dict[str, Any], chosen: list[_Choice]) -> dict[str, Any]:
+    definition, variables = template, {}
+    for choice in chosen:
+        for key, value in choice.settings.items():
+            if key.startswith("$"):
+                variables[key] = value
+            else:
+                definition = _set(definition, key.split("."), value)
     return {
-        key: value if key in schema.TEXT_KEYS else _substitute(value, chosen, key)
+        key: value if key in schema.TEXT_KEYS else _substitute(value, variables, key)
         for key, value in definition.items()
     }
 
@@ -115,23 +140,24 @@ def _set(mapping: Any, path: list[str], value: Any) -> dict[str, Any]:
     return mapping | {path[0]: inner}
 
 
-def _substitute(value: Any, chosen: dict[str, Any], key: str) -> Any:
+def _substitute(value: Any, variables: dict[str, Any], key: str) -> Any:
     """Replace `$name`, and products such as `$groups*$channels`, with the chosen values."""
     if isinstance(value, list):
-        return [_substitute(item, chosen, key) for item in value]
+        return [item if type(item) is int else _substitute(item, variables, key) for item in value]
     if isinstance(value, dict):
-        return {name: _substitute(item, chosen, key) for name, item in value.items()}
+        return {name: _substitute(item, variables, key) for name, item in value.items()}
     if not isinstance(value, str) or "$" not in value:
         return value
-    if value in chosen:
-        return chosen[value]
+    if value in variables:
+        return variables[value]
     if not _PRODUCT.fullmatch(value):
         return value
     names = [name.strip() for name in value.lower().split("*")]
     for name in names:
-        if name.startswith("$") and name not in chosen:
-            raise MistakeError((key,), f"{name} is not in the sweep. {suggest(name, chosen)}")
-    factors = [chosen[name] if name in chosen else int(name) for name in names]
+        if name.startswith("$") and name not in variables:
+            hint = suggest(name, variables) if variables else ""
+            raise MistakeError((key,), f"{name} is not in the sweep. {hint}".strip())
+    factors = [variables[name] if name in variables else int(name) for name in names]
     if len(factors) > 1 and not all(isinstance(factor, int | float) for factor in factors):
         raise MistakeError((key,), f"only numbers can be multiplied in {value}")
     return math.prod(factors) if len(factors) > 1 else factors[0]

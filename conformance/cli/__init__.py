@@ -1,4 +1,4 @@
-"""The `conformance` command. Each command imports what it needs when it runs, so `--help` is quick."""
+"""The `conformance` command. Each command imports what it needs, so that `--help` is quick."""
 
 import os
 import signal

@@ -1,6 +1,5 @@
 """Given where a backend put its windows, find the arithmetic that reproduces its numbers."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import get_args
@@ -23,9 +22,10 @@ def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
     sums = expectation.sums
     if DTYPES[sums.problem.dtype].is_integer:
         yield Convention(overflow="wrap")
-        roundings = () if expectation.is_exact else ("truncate", "floor", "ceil")
-        for overflow, rounding in itertools.product(("saturate", "wrap"), roundings):
-            yield Convention(overflow=overflow, rounding=rounding)
+        if not expectation.is_exact:
+            for overflow in "saturate", "wrap":
+                for rounding in "truncate", "floor", "ceil":
+                    yield Convention(overflow=overflow, rounding=rounding)
     elif not sums.is_finite:
         for treatment in "operands-zeroed", "outputs-zeroed", "clamped", "spread":
             yield Convention(non_finite=treatment)

@@ -21,11 +21,12 @@ def locate(expectation: Expectation, output: Array) -> str:
         for axis, noun in enumerate((*leading, *LINE_NAMES[problem.rank])):
             is_hit = wrong.any(axis=tuple(other for other in range(wrong.ndim) if other != axis))
             if not is_hit.all():
-                places.append(_indices(noun, np.flatnonzero(is_hit).tolist(), len(is_hit)))
+                places.append(_indices(noun, np.flatnonzero(is_hit).tolist(), wrong.shape[axis]))
         places = places or _rim(wrong)
     where = f", in {join(places)}" if places else ""
     verb = "is" if count == 1 else "are"
-    return f"{count:,} of {wrong.size:,} values {verb} wrong{where}. {_how_far(expectation, output, wrong)}"
+    how_far = _how_far(expectation, output, wrong)
+    return f"{count:,} of {wrong.size:,} values {verb} wrong{where}. {how_far}"
 
 
 def _indices(noun: str, indices: list[int], length: int) -> str:

@@ -9,13 +9,14 @@ import numpy as np
 
 from conformance.diagnosis import arithmetic, wirings
 from conformance.diagnosis.allowance import EVERY_CAUSE, Allowance
+from conformance.diagnosis.halves import Halves
 from conformance.diagnosis.placements import placements
 from conformance.diagnosis.screen import Screen, mask_of
 from conformance.diagnosis.wording import causes_of
 from conformance.meaning.convention import REFERENCE, Cause, Convention, reshape, restore_output
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
-from conformance.meaning.problem import Shape
+from conformance.meaning.problem import Problem, Shape
 
 MOST_CAUSES = 3
 """How many causes are combined, beside those that are declared and those of the arithmetic."""
@@ -92,11 +93,11 @@ class _Search:
                 return Diagnosis((plain,))
             self._found[mask_of(("precision",))] = plain
         most = min(len(scope - _ARITHMETIC), MOST_CAUSES)
-        screens = list(self._screens()) if most else []
+        frames = list(self._frames()) if most else []
         # One cause is the common case, and much the cheapest to look for.
         for costs in [range(2), range(2, most + 1)] if scope == EVERY_CAUSE else [range(most + 1)]:
-            for screen, frame in screens:
-                self._sift(screen, frame, costs, evidence)
+            for halves, frame in frames:
+                self._sift(halves, frame, costs, evidence)
             if any(evidence >= mask.bit_count() + 2 for mask in self._found):
                 break
         if not self._found:
@@ -117,37 +118,29 @@ class _Search:
         errors = values - self._instance.expectation().sums.values.ravel()[places]
         return min(len(set(values.tolist())), len(set(errors.tolist())))
 
-    def _screens(self) -> Iterator[tuple[Screen, Convention]]:
+    def _frames(self) -> Iterator[tuple[Halves, Convention]]:
+        """Yield the halves for each shape that kernel and output may have had, and its cause."""
         problem, scope = self._problem, self._scope
-        kernels, images = (
-            {problem.kernel_shape: [wirings.PLAIN]},
-            {self._output.shape: [wirings.PLAIN]},
-        )
+        kernels = {problem.kernel_shape: [wirings.PLAIN]}
+        images = {self._output.shape: [wirings.PLAIN]}
         if "kernel-layout" in scope:
             kernels = wirings.kernel_layouts(problem.kernel_shape)
         if "input-layout" in scope:
             images = wirings.image_layouts(problem, self._output.shape)
-        for (taps, kernel_layouts), (shape, image_layouts) in itertools.product(
-            kernels.items(), images.items()
-        ):
+        for taps, shape in itertools.product(kernels, images):
             fixed = len(shape) if problem.is_gradient else 2
             if shape[:fixed] == problem.output_shape[:fixed]:
-                layouts = kernel_layouts, image_layouts
-                screen = Screen(
-                    self._instance, self._output, *layouts, self._claims.conventions, scope
-                )
-                yield (
-                    screen,
-                    REFERENCE if taps == problem.kernel_shape else kernel_layouts[0].convention,
-                )
+                layouts, declared = (kernels[taps], images[shape]), self._claims.conventions
+                frame = REFERENCE if taps == problem.kernel_shape else kernels[taps][0].convention
+                yield Halves(self._instance, self._output, *layouts, declared, scope), frame
 
-    def _sift(self, screen: Screen, frame: Convention, costs: range, evidence: int) -> None:
-        same, most = self._claims.conventions.same, costs[-1] - screen.least_cost
-        candidates = placements(self._problem, frame, screen.shape[2:], same, most, self._scope)
+    def _sift(self, halves: Halves, frame: Convention, costs: range, evidence: int) -> None:
+        same, most = self._claims.conventions.same, costs[-1] - halves.least_cost
+        candidates = placements(self._problem, frame, halves.shape[2:], same, most, self._scope)
         if not candidates:
             return
-        samples = _samples(screen.shape, self._wrong)
-        screen.start(candidates, costs, self._effort, next(samples))
+        samples = _samples(halves.shape, self._wrong)
+        screen = Screen(halves, candidates, self._output, costs, self._effort, next(samples))
         for mask in self._found:
             screen.drop_supersets(mask)
         for sample in itertools.islice(samples, _MOST_SAMPLES):
@@ -176,6 +169,8 @@ class _Search:
         output = restore_output(candidate, self._problem, self._output)
         if not problem.is_valid or output.shape != problem.output_shape:
             return None, None
+        if _reach(problem) > 64 * _reach(self._problem) + EFFORT:  # No backend padded that much.
+            return None, None
         expectation = self._instance.expectation(candidate | summing, channel_sums)
         wrong = expectation.wrong(output)
         if not wrong.any():
@@ -188,6 +183,10 @@ class _Search:
             if varied.accepts(output) and arithmetic.is_telling(varied, output):
                 return candidate | variation, None
         return None, wrong
+
+
+def _reach(problem: Problem) -> int:
+    return math.prod(axis.reach for axis in problem.axes)
 
 
 def _middle(mask: Array) -> Shape:

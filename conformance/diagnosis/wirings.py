@@ -43,7 +43,7 @@ def biases(problem: Problem) -> list[Option]:
     loops = problem.channels // problem.groups, problem.taps, problem.terms, problem.groups
     orders = ("reversed", "first-group", "first-channel") if problem.output_channels > 1 else ()
     ways = dict.fromkeys((0, 2, -1, *loops, problem.axes[0].kernel, max(problem.batch, 1), *orders))
-    return [PLAIN, *[Option(("bias",), Convention(bias=way)) for way in ways if way != 1]]  # type: ignore[arg-type]
+    return [PLAIN, *[Option(("bias",), Convention(bias=way)) for way in ways if way != 1]]
 
 
 @lru_cache(maxsize=1024)
@@ -92,6 +92,17 @@ def _image_layouts(image: Shape, output: Shape, keeps_output: bool) -> dict[Shap
         option = Option(("input-layout",), Convention(input_layout=given, output_layout=returned))
         by_shape.setdefault(shape, []).append(option if given or returned else PLAIN)
     return by_shape
+
+
+def product(*factors: list[Option]) -> list[Option]:
+    options = [PLAIN]
+    for factor in factors:
+        options = [
+            Option(a.causes + b.causes, a.convention | b.convention)
+            for a in options
+            for b in factor
+        ]
+    return options
 
 
 class Routing(NamedTuple):

@@ -16,7 +16,7 @@ Choose = Callable[[Sequence[Any]], Any]
 Swarm = Mapping[str, Any]
 """One setting for each knob. Features that are off for a while let the others show their faults."""
 
-_OFF_ON = {False: 1, True: 1}
+_OFF_ON: dict[Any, float] = {False: 1, True: 1}
 KNOBS: dict[str, dict[Any, float]] = {
     "op": dict.fromkeys(OPS, 1) | {"conv": 6},
     "rank": {2: 6, 1: 1, 3: 1},
@@ -69,8 +69,10 @@ def draw(choose: Choose, swarm: Swarm) -> Sketch:
     image, kernel = _fills(choose, swarm["values"], dtype)
     return Sketch(
         tuple(sides),
-        0 if swarm["oddity"] == "empty" else counted[0],
-        *counted[1:],
+        batch=0 if swarm["oddity"] == "empty" else counted[0],
+        groups=counted[1],
+        inputs=counted[2],
+        outputs=counted[3],
         op=op,
         padding=word,
         border="zeros" if op == "conv-transpose" else swarm["border"],
@@ -96,7 +98,7 @@ def _side(choose: Choose, swarm: Swarm, word: PaddingWord | None, is_last: bool)
     span, style = span_of(kernel, dilation), swarm["padding"]
     before = after = 0
     if style in ("even", "uneven"):
-        widths = (0, 1, span // 2, 1, 2, span - 1, span)
+        widths: Sequence[int] = (0, 1, span // 2, 1, 2, span - 1, span)
         before = choose(widths)
         after = before if style == "even" else choose(widths)
     elif style == "wide":

@@ -82,7 +82,7 @@ def _coverage(case: Case, wanted: list[Any] | Coverage) -> Iterator[tuple[str, A
 def _values(case: Case, wanted: list[Any]) -> Iterator[tuple[str, Any, Any]]:
     instance, dtype = None, DTYPES[case.layers[0].problem.dtype]
     for number, layer in enumerate(case.layers):
-        operands = operands_of(layer, number * case.calls)
+        operands = operands_of(layer, number)
         if instance is not None:
             operands = replace(
                 operands, input=instance.expectation().values.astype(dtype.numpy), peaks=None
@@ -118,4 +118,5 @@ def _first_difference(
     if wrong.any():
         index = tuple(np.argwhere(wrong)[0].tolist())
         place = f"{key} at {list(index)} (the first of {np.count_nonzero(wrong)} that differ)"
-        yield place, *(repr(float(array[index])).removesuffix(".0") for array in (wanted, found))
+        texts = [repr(float(array[index])).removesuffix(".0") for array in (wanted, found)]
+        yield place, texts[0], texts[1]

@@ -14,13 +14,13 @@ from conformance.diagnosis.allowance import Allowance
 from conformance.diagnosis.wording import causes_of, describe
 from conformance.judge import footprint, shapes
 from conformance.judge.expectations import unmet
+from conformance.judge.flips import shows_flip
 from conformance.judge.trials import Trial
 from conformance.judge.verdict import AGREE, Judgement, judge
-from conformance.meaning.convention import CAUSES, REFERENCE, Convention, mirror, reshape
-from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.convention import CAUSES, REFERENCE, Convention, reshape
+from conformance.meaning.dtypes import Array
 from conformance.meaning.features import traits_of
 from conformance.meaning.geometry import receptive_field
-from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Shape
 from conformance.results import model
 
@@ -34,9 +34,6 @@ _SEVERITY = (
     "crash",
     "unavailable",
 )
-_FLIPPED = Convention(flip=True)
-# With more outputs than this, an asymmetric kernel is taken to show a flip without trying it.
-_LARGEST_FLIP_TRIAL = 1 << 16
 
 
 @dataclass(slots=True)
@@ -93,7 +90,7 @@ class Row:
             self._digest = zlib.crc32(tensor.tobytes(), self._digest)
         self.record.digest = f"{self._digest:08x}"
         if trial.lit_axis is None and instance.problem.is_valid:
-            self._shows_flip = self._shows_flip or (not is_brief and _shows_flip(instance))
+            self._shows_flip = self._shows_flip or (not is_brief and shows_flip(instance))
             sums = instance.expectation().sums
             if not (sums.is_integral and sums.is_finite):
                 self.record.traits = tuple(
@@ -131,8 +128,8 @@ class Row:
                 tally.responses[trial.layer, trial.lit_axis] = footprint.responses(
                     output, trial.lit_axis
                 )
-            if judgement.verdict in ("agree", "unsupported") or tally.worst.verdict != "agree":
-                return  # A measurement changes the verdict only by showing something new.
+            if judgement.verdict in ("agree", "unsupported") or judgement.is_declared:
+                return  # A measurement changes the verdict only by failing.
         else:
             if trial.layer == len(self._problems) - 1 and output is not None:
                 tally.shape = output.shape
@@ -211,26 +208,6 @@ class Row:
         tables = [[tally.responses[layer, axis] for layer in layers] for axis in axes]
         fits = all(a.shape[1] == len(b) for chain in tables for a, b in itertools.pairwise(chain))
         return footprint.summarise(tables) if fits else None
-
-
-def _shows_flip(instance: Instance) -> bool:
-    problem, expectation = instance.problem, instance.expectation()
-    kernel = expectation.values if problem.op == "grad-kernel" else instance.operands.kernel
-    if problem.batch == 0 or kernel.tobytes() == mirror(kernel, _FLIPPED).tobytes():
-        return False
-    if problem.op == "grad-kernel" or expectation.sums.values.size > _LARGEST_FLIP_TRIAL:
-        return True
-    if problem.op == "conv" and expectation.is_exact and not DTYPES[problem.dtype].is_integer:
-        # One window inside the image is nearly always proof enough.
-        sums, starts = expectation.sums, [-axis.before % axis.stride for axis in problem.axes]
-        spans = [
-            slice(n, n + a.span, a.dilation) for n, a in zip(starts, problem.axes, strict=True)
-        ]
-        window, weights = sums.data[0, : sums.weights.shape[1], *spans], sums.weights[0]
-        flipped = mirror(sums.weights[:1], _FLIPPED)
-        if window.shape == weights.shape and np.vdot(window, weights) != np.vdot(window, flipped):
-            return True
-    return not expectation.accepts(instance.expectation(_FLIPPED).values)
 
 
 def _check_state(

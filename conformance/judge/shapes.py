@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from conformance.meaning.geometry import Axis, dropped
 from conformance.meaning.problem import LINE_NAMES, Problem
@@ -34,7 +35,7 @@ def dropped_pixels(stack: Sequence[Problem]) -> Dropped | None:
     first = stack[0]
     if first.is_transposed:
         return None
-    for earlier, later in zip(stack, stack[1:], strict=False):
+    for earlier, later in pairwise(stack):
         if earlier.windows_shape[2:] != later.image_shape[2:]:
             return None
     return tuple(

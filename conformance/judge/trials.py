@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from conformance.casefile.case import Case
+from msgspec.structs import replace
+
+from conformance.casefile.bounds import LAYERS
+from conformance.casefile.case import Case, Layer
 from conformance.casefile.data import operands_of
 from conformance.judge import footprint
 from conformance.meaning.instance import Instance
@@ -22,13 +25,22 @@ class Trial(NamedTuple):
 def trials_of(case: Case) -> Iterator[Trial]:
     """Yield the trials one at a time, since a deep stack's arrays may not fit in memory at once."""
     for number, layer in enumerate(case.layers):
-        for call in range(case.calls if layer.problem.is_valid else 1):
-            is_repeat = call > 0 and call == case.calls - 1
-            variant = number * case.calls + call - is_repeat
-            yield Trial(
-                Instance(layer.problem, operands_of(layer, variant)), number, call > 0, is_repeat
-            )
+        yield from _calls(layer, number, case.calls if layer.problem.is_valid else 1)
     if footprint.is_wanted(case):
         for number, layer in enumerate(case.layers):
             for axis in range(layer.problem.rank):
                 yield Trial(footprint.lines_across(layer.problem, axis), number, lit_axis=axis)
+
+
+def _calls(layer: Layer, number: int, count: int) -> Iterator[Trial]:
+    """The second call has all new numbers, later ones one new tensor each, and the last none."""
+    operands = operands_of(layer, number)
+    yield Trial(Instance(layer.problem, operands), number)
+    names = list(operands.named())
+    for call in range(1, count):
+        is_repeat = call == count - 1
+        if not is_repeat:
+            fresh = operands_of(layer, number + call * LAYERS).named()
+            changed = names if call == 1 else [names[(call - 2) % len(names)]]
+            operands = replace(operands, **{name: fresh[name] for name in changed})
+        yield Trial(Instance(layer.problem, operands), number, True, is_repeat)

@@ -129,7 +129,8 @@ def apply(convention: Convention, problem: Problem, operands: Operands) -> Opera
     if convention == REFERENCE:
         return operands
     if convention.precision or convention.non_finite == "operands-zeroed":
-        operands = Operands(**{k: _degrade(convention, k, v) for k, v in operands.named().items()})
+        degraded = {k: _degrade(convention, k, v) for k, v in operands.named().items()}
+        operands = replace(operands, **degraded, peaks=None)
     image, kernel, bias = operands.input, operands.kernel, operands.bias
     if problem.op != "grad-kernel":
         kernel = mirror(confuse(kernel, convention.kernel_layout), convention)

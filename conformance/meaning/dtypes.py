@@ -44,7 +44,7 @@ def _describe(name: DTypeName) -> DType:
     if dtype.kind in "iu":
         span = np.iinfo(dtype)
         return DType(name, dtype, True, span.min, span.max, min(span.max, 2**53))
-    info = ml_dtypes.finfo(dtype)
+    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     roundoff, highest = float(info.eps) / 2, float(info.max)
     return DType(name, dtype, False, -highest, highest, 1 / roundoff, roundoff, float(info.tiny))
 

@@ -123,7 +123,8 @@ class Expectation:
     def _transform_roundings(self) -> float:
         if self.convention.algorithm == "fft":
             return _FFT_ROUNDINGS * math.log2(max(self._transform_size, 2))
-        return _WINOGRAD_GROWTH**self.sums.problem.rank * (self.convention.algorithm == "winograd")
+        is_winograd = self.convention.algorithm == "winograd"
+        return math.pow(_WINOGRAD_GROWTH, self.sums.problem.rank) if is_winograd else 0
 
     @cached_property
     def _interval(self) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from conformance.meaning.geometry import Axis, Border, Pad, PaddingWord
 Op = Literal["conv", "conv-transpose", "grad-input", "grad-kernel"]
 OPS: tuple[Op, ...] = get_args(Op)
 
-Memory = Literal["contiguous", "channels-last", "strided", "reversed"]
+Memory = Literal["contiguous", "channels-last", "strided", "reversed", "cropped"]
 MEMORY_ORDERS: tuple[Memory, ...] = get_args(Memory)
 
 Shape = tuple[int, ...]

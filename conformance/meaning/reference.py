@@ -125,7 +125,7 @@ def _image_adjoint(problem: Problem, windows: Array, kernel: Array) -> Array:
     axes, groups = problem.axes, problem.groups
     spread = np.zeros((*windows.shape[:2], *[a.reach + a.span - 1 for a in axes]), windows.dtype)
     spread[:, :, *[slice(a.span - 1, a.reach, a.stride) for a in axes]] = windows
-    turned = np.flip(kernel, range(2, kernel.ndim))
+    turned = np.flip(kernel, tuple(range(2, kernel.ndim)))
     transposed = turned.reshape(groups, -1, *kernel.shape[1:]).swapaxes(1, 2)
     filters = transposed.reshape(problem.channels, -1, *kernel.shape[2:])
     return _fold(problem, _correlate(spread, filters, (1,) * len(axes), problem.dilations, groups))

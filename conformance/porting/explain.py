@@ -154,7 +154,7 @@ def _layouts(
     spatial = {3: "l", 4: "hw", 5: "dhw"}
     images: list[str | None] = [None]
     if image.ndim == 3 and kernel.ndim != 3:
-        images = sorted(["hwc", "chw"], key=lambda name: image.shape[name.index("c")])  # type: ignore[list-item]
+        images = ["hwc", "chw"] if image.shape[2] <= image.shape[0] else ["chw", "hwc"]
     elif image.ndim in spatial:
         images.append(f"n{spatial[image.ndim]}c")
     last = [f"{spatial[kernel.ndim]}io"] if kernel.ndim in spatial else []
@@ -193,7 +193,7 @@ def _geometries(intent: dict[str, Any]) -> Iterator[dict[str, Any]]:
     paddings = (
         [{}] if "padding" in intent else [{"padding": word} for word in ("valid", "same", "full")]
     )
-    return (stride | padding for stride in strides for padding in paddings)  # type: ignore[operator]
+    return (stride | padding for stride in strides for padding in paddings)
 
 
 def _answer(judgement: Judgement, problem: Problem, assumed: list[str]) -> Explanation:
@@ -205,7 +205,8 @@ def _answer(judgement: Judgement, problem: Problem, assumed: list[str]) -> Expla
         return Explanation("mismatch", (), judgement.detail + assumption, problem)
     convention, *rivals = judgement.conventions
     causes = causes_of(convention, problem)
-    text = f"The output differs by {' + '.join(causes)}: what computed it {describe(convention, problem)}."
+    does = describe(convention, problem)
+    text = f"The output differs by {' + '.join(causes)}: what computed it {does}."
     if not judgement.is_conclusive:
         text += " So small an output could fit that by chance."
     elif rivals:

@@ -65,7 +65,7 @@ class Profile(msgspec.Struct, frozen=True):
             "stride": list(self.stride),
             "dilation": list(self.dilation),
             "size rule": self.size_rule,
-            "dropped": f"{[list(d) for d in self.dropped or ()]} of {'x'.join(map(str, self.size))} pixels",
+            "dropped": f"{list(map(list, self.dropped or ()))} of {self.size[0]}x{self.size[1]}",
             "integers": ", ".join(f"{key}: {value}" for key, value in self.integers.items()),
             "also": self.other,
         }
@@ -148,7 +148,7 @@ class _Prober:
         return problem, _convention(judgement)
 
     def _geometry(self, asked: Problem) -> tuple[Axis, ...] | None:
-        """Number the pixels and switch on one tap: each output then names the pixel that it read."""
+        """Number the pixels and switch on one tap: each output names the pixel that it read."""
         size, kernel = asked.input_shape[2:], asked.kernel_shape[2:]
         image = np.arange(1, math.prod(size) + 1, dtype=np.float32).reshape(asked.input_shape)
         image -= image.size // 2  # Small numbers keep a transform's noise small.
@@ -194,7 +194,7 @@ class _Prober:
             words = {word for word in words if _fits(history, word)}
             is_steady &= bool(fitting)
             pads.append(fitting[0] if fitting else (first.before, max(least, 0)))
-        named = next(
+        named: str | None = next(
             (word for word in ("valid", "same", "same-lower", "full") if word in words), None
         )
         if not is_steady:

@@ -29,7 +29,7 @@ def summary(results: Results, width: int = 100) -> str:
             lines += _failure(finding, backend, cases[finding.example], width)
         if len(failing) > _MOST_FINDINGS:
             lines += [
-                f"{label(backend)} has {len(failing) - _MOST_FINDINGS} more findings in the report.",
+                f"{label(backend)}: {len(failing) - _MOST_FINDINGS} more in the report.",
                 "",
             ]
         if accepted := [f"{title(finding)} ({finding.count:,})" for finding in own if finding.ok]:

@@ -58,7 +58,7 @@ class Adapter:
     switches: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     """The values that each switch may take in `--backend NAME,SWITCH=VALUE`."""
     refusals: ClassVar[Mapping[str, str]] = {}
-    """Patterns in the library's errors that mean "not implemented", each with the reason to give."""
+    """Patterns in the library's errors that mean "not implemented", each with its reason."""
     imports = ""
     """Code that runs once, and makes the library's names available to every script."""
     declaration: Mapping[str, Any] = {}

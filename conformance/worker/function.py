@@ -18,7 +18,7 @@ _SYNONYMS = {"padding_mode": "border", "paddings": "pads", "biases": "bias"}
 
 class Function(Adapter):
     def __init__(self, target: Any, imports: str = "") -> None:
-        """`imports` is code that binds the target to the name `function` in a stand-alone script."""
+        """`imports` is code that binds the name `function` in a stand-alone script."""
         super().__init__()
         self.imports = imports
         if inspect.isclass(target):
@@ -79,7 +79,8 @@ def _parameters(function: Callable[..., Any]) -> tuple[list[str], list[str]]:
         raise UsageError("its first two parameters must take the input and the kernel") from None
     rest = [parameter for name, parameter in signature.parameters.items() if name not in tensors]
     unclaimed = [name for name in PARAMETERS if name not in signature.parameters]
-    positional, named = [], []
+    positional: list[str] = []
+    named: list[str] = []
     for parameter in rest:
         name = parameter.name
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):

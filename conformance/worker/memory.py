@@ -16,8 +16,12 @@ def lay_out(array: Array, memory: str) -> Array:
         return np.moveaxis(np.moveaxis(array, 1, -1).copy(), -1, 1)
     if memory == "reversed":
         return np.flip(np.flip(array).copy())
+    # The gaps in a view hold a value that shows in the output if they are read.
+    if memory == "cropped":
+        wide = np.full((*array.shape[:-1], array.shape[-1] + 3), 99, array.dtype)
+        wide[..., 1:-2] = array
+        return wide[..., 1:-2]
     if memory == "strided":
-        # The gaps hold a value that shows in the output if they are read.
         wide = np.full((*array.shape[:-1], 2 * array.shape[-1] + 1), 99, array.dtype)
         wide[..., 1::2] = array
         return wide[..., 1::2]

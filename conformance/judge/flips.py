@@ -1,0 +1,40 @@
+"""Whether a case can tell a flipped kernel from an unflipped one."""
+
+import numpy as np
+
+from conformance.meaning.convention import Convention, mirror
+from conformance.meaning.dtypes import DTYPES
+from conformance.meaning.instance import Instance
+from conformance.meaning.sums import Sums
+
+_FLIPPED = Convention(flip=True)
+# With more outputs than this, an asymmetric kernel is taken to show a flip without trying it.
+_LARGEST_TRIAL = 1 << 16
+
+
+def shows_flip(instance: Instance) -> bool:
+    problem, expectation = instance.problem, instance.expectation()
+    kernel = expectation.values if problem.op == "grad-kernel" else instance.operands.kernel
+    if problem.batch == 0 or kernel.tobytes() == mirror(kernel, _FLIPPED).tobytes():
+        return False
+    if problem.op == "grad-kernel" or expectation.sums.values.size > _LARGEST_TRIAL:
+        return True
+    is_plain = (
+        problem.op == "conv" and expectation.is_exact and not DTYPES[problem.dtype].is_integer
+    )
+    if is_plain and _first_whole_window_differs(expectation.sums):
+        return True
+    return not expectation.accepts(instance.expectation(_FLIPPED).values)
+
+
+def _first_whole_window_differs(sums: Sums) -> bool:
+    """One window inside the image is nearly always proof enough, and far cheaper than them all."""
+    weights = sums.weights[:1]
+    index = [slice(1), slice(weights.shape[1])]
+    for axis in sums.problem.axes:
+        start = -axis.before % axis.stride
+        index.append(slice(start, start + axis.span, axis.dilation))
+    window = sums.data[tuple(index)]
+    return window.shape == weights.shape and bool(
+        np.vdot(window, weights - mirror(weights, _FLIPPED))
+    )

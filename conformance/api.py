@@ -51,7 +51,7 @@ def run(
     """
     paths, ids = [Path(path) for path in _listed(paths)], _listed(ids)
     outputs = Outputs(_path(out), _path(junit), _path(markdown))
-    outputs.clear(inputs=[*paths, Path(baseline)] if baseline else paths)
+    outputs.spare([*paths, Path(baseline)] if baseline else paths)
     if not timeout > 0:
         raise UsageError("the timeout must be above zero")
     if shard is not None and not 1 <= shard[0] <= shard[1]:
@@ -59,7 +59,7 @@ def run(
     policy = Policy(strict, require, _path(baseline), update_baseline)
     # The workers import their libraries while the cases are read.
     with Pool(parse_specs(_listed(backends)), timeout) as pool:
-        loaded = load_cases(paths, slow=slow or bool(ids) or SLOW in (k or "").lower())
+        loaded = load_cases(paths, slow=slow or bool(ids) or SLOW in (k or "").lower(), ids=ids)
         whole = select(loaded, k, ids)
         cases = select(whole, shard=shard)
         with progress(len(cases) * len(pool.workers)) as advance:

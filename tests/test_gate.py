@@ -96,12 +96,13 @@ def test_a_stale_baseline(command, run, backend, write):
         (["nonesuch.yaml"], "nonesuch.yaml"),
     ],
 )
-def test_a_run_that_cannot_start_leaves_no_older_results(command, run, tmp_path, options, message):
+def test_a_run_that_cannot_start_fails_and_loses_nothing(command, run, tmp_path, options, message):
     run(out="reports")
+    before = {path: path.read_bytes() for path in (tmp_path / "reports").iterdir()}
     done = command(*RUN, *options)
-    assert (done.status, done.results) == (2, None)
+    assert done.status == 2
     assert message in done.err
-    assert not (tmp_path / "reports" / "index.html").exists()
+    assert {path: path.read_bytes() for path in before} == before
 
 
 def test_the_function_has_the_options_of_the_command():

@@ -112,3 +112,19 @@ def test_the_fourteenth_layer_shows_the_defect_of_tensorflow():
         "tensorflow-uninitialised-output",
         13,
     )
+
+
+@needs("torch")
+def test_summary_and_page_name_what_a_library_cannot_express_as_written(command, write, tmp_path):
+    cases = """
+        cases:
+          - {id: even, input: {shape: [8, 8]}, kernel: box, padding: 1}
+          - {id: uneven, input: {shape: [8, 8]}, kernel: box, padding: [[0, 1], [0, 1]]}
+          - {id: strided, input: {shape: [8, 8]}, kernel: box, padding: same, stride: 2}
+    """
+    lines = command("run", write("c.yaml", cases), "-b", "torch").out.splitlines()
+    assert [line.split(": ")[-1] for line in lines if "not as written" in line] == [
+        "uneven",
+        "strided",
+    ]
+    assert "not as written" in (tmp_path / "reports" / "index.html").read_text()

@@ -37,7 +37,7 @@ def report(
     # A file that is named twice is still one run.
     files = list({file.absolute(): file for file in map(results_file, paths or ())}.values())
     outputs = Outputs(out, junit, markdown)
-    outputs.clear(inputs=files)
+    outputs.spare(files)
     if not files:
         raise UsageError("there are no results to merge; name at least one results.json")
     results = merge({str(file): load_results(file) for file in files}, expect or ())

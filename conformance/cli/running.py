@@ -54,36 +54,34 @@ def run(
     timeout: Timeout = 60,
 ) -> None:
     """Run cases through backends, and write index.html and results.json."""
-    from conformance import api
-    from conformance.report.outputs import Outputs
+    from conformance.backends.launching import launched
 
-    try:
-        part = _parse_shard(shard)
-    except UsageError:  # As with any other mistake, older results must not stay to pass for new.
-        Outputs(out).clear()
-        raise
+    part = _parse_shard(shard)
     gc.disable()  # A run makes millions of small objects that live to its end, and no cycles.
-    try:
-        results = api.run(
-            paths or (),
-            backend or (),
-            out=out,
-            k=k,
-            ids=case or (),
-            slow=slow,
-            shard=part,
-            strict=strict,
-            require=require,
-            baseline=baseline,
-            update_baseline=update_baseline,
-            environment=environment,
-            junit=junit,
-            markdown=markdown,
-            timeout=timeout,
-            progress=progress_bar,
-        )
-    except api.Interrupted as interrupt:
-        results = interrupt.results
+    with launched(backend or ()) as specs:
+        from conformance import api  # Meanwhile, the workers import their libraries.
+
+        try:
+            results = api.run(
+                paths or (),
+                specs,
+                out=out,
+                k=k,
+                ids=case or (),
+                slow=slow,
+                shard=part,
+                strict=strict,
+                require=require,
+                baseline=baseline,
+                update_baseline=update_baseline,
+                environment=environment,
+                junit=junit,
+                markdown=markdown,
+                timeout=timeout,
+                progress=progress_bar,
+            )
+        except api.Interrupted as interrupt:
+            results = interrupt.results
     show_summary(results)
     if update_baseline and results.cells and not results.interrupted:
         print(f"Baseline updated: {baseline}")

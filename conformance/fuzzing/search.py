@@ -177,7 +177,8 @@ def _fits(cell: Cell, *more: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
 def _kind(cell: Cell) -> tuple[str, ...]:
     if cell.defect:
         return ("defect", cell.defect)
-    return _causes(cell) or (("mismatch",) if cell.inconclusive else (kind_of(cell),))
+    verdict = "mismatch" if cell.inconclusive else cell.verdict
+    return _causes(cell) or (kind_of(verdict, cell.aspect, cell.detail),)
 
 
 def _essentials(sketch: Sketch) -> tuple[object, ...]:

@@ -21,8 +21,7 @@ from conformance.meaning.convention import Convention
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
-from conformance.results.findings import kind_of
-from conformance.results.model import Cell
+from conformance.results.findings import kind_of, smallness
 from conformance.results.pictures import SMALL_RUN, Gallery, Picture, Shot, assemble
 
 _MOST_KINDS = 96
@@ -181,11 +180,8 @@ def _kind(judgement: Judgement, instance: Instance, output: Array | None) -> Has
         causes = tuple([_causes(rival, instance.problem) for rival in judgement.conventions])
         signs = () if _is_ordinary(instance) else signs_of(instance, output)
         return causes, judgement.is_declared, judgement.is_conclusive, signs
-    unplaced = Cell(
-        case="", backend="", verdict=verdict, causes=(), ok=False, shape=None, dropped=None,
-        emulated=(), flip="unknown", detail=judgement.detail,
-    )  # fmt: skip
-    return kind_of(unplaced), instance.problem.is_valid and _is_ordinary(instance)
+    kind = kind_of(verdict, judgement.aspect, judgement.detail)
+    return kind, instance.problem.is_valid and _is_ordinary(instance)
 
 
 def _causes(convention: Convention, problem: Problem) -> Hashable:
@@ -196,13 +192,8 @@ def _causes(convention: Convention, problem: Problem) -> Hashable:
 
 def _size(case: Case, trial: Trial, judgement: Judgement) -> tuple[int, ...]:
     """Order cases as the findings do when they choose an example."""
-    problem, instance = case.layers[0].problem, trial.instance
+    instance = trial.instance
     is_valid = judgement.verdict == "differs" or instance.problem.is_valid
     sums = instance.expectation().sums if is_valid else None
     has_traits = sums is not None and not (sums.is_integral and sums.is_finite)
-    if instance.problem is problem:  # The arrays know their sizes; a problem has to work them out.
-        own = instance.operands
-        numbers = own.input.size + own.kernel.size + (0 if own.bias is None else own.bias.size)
-    else:
-        numbers = math.prod(problem.input_shape) + problem.parameters
-    return len(case.layers), problem.dtype != "float32", has_traits, numbers
+    return smallness([layer.problem for layer in case.layers], has_traits)

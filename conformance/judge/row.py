@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from conformance.backends.declaration import Declaration
 from conformance.backends.messages import Outcome
@@ -165,6 +166,8 @@ class Row:
             emulated=tally.emulated,
             flip="unknown",
             detail=judgement.detail,
+            aspect=judgement.aspect,
+            brief_search=not judgement.is_exhaustive,
             proves_nothing=judgement.proves_nothing,
             layer=tally.layer,
             call=tally.call,
@@ -220,10 +223,9 @@ def _check_state(
         previous, output, equal_nan=True
     )
     if trial.is_repeat and declaration.deterministic and not is_unchanged:
-        return Judgement("mismatch", "In two calls on the same numbers it gave different results.")
+        varies = "In two calls on the same numbers it gave different results."
+        return Judgement("mismatch", varies, aspect="repeatability")
     if judgement.verdict == "mismatch" and tally.worst.verdict == "agree":
         stale = "It was right at first, and wrong once its arrays had been refilled in place."
-        return Judgement(
-            "mismatch", f"{stale} Is something cached between two calls? {judgement.detail}"
-        )
+        return replace(judgement, detail=f"{stale} Is something cached? {judgement.detail}")
     return judgement

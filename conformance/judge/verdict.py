@@ -2,6 +2,7 @@
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from conformance.backends.declaration import Declaration
 from conformance.backends.messages import Outcome, Reply
@@ -13,7 +14,7 @@ from conformance.meaning.convention import REFERENCE, Convention, reshape
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
-from conformance.results.model import Verdict
+from conformance.results.model import Aspect, Verdict
 
 
 class Judgement(Struct, frozen=True, gc=False):
@@ -24,6 +25,8 @@ class Judgement(Struct, frozen=True, gc=False):
     is_declared: bool = False
     is_conclusive: bool = True
     proves_nothing: bool = False
+    aspect: Aspect = "values"
+    is_exhaustive: bool = True
 
 
 AGREE = Judgement("agree")
@@ -48,12 +51,12 @@ def judge(
         reasons = [
             r for r, a in zip(shape_rule(problem), problem.axes, strict=True) if not a.is_valid
         ]
-        return Judgement(
-            "mismatch", f"It returns {list(output.shape)} for an invalid problem: {reasons[0]}."
+        return _mismatch(
+            "validity", f"It returns {list(output.shape)} for an invalid problem: {reasons[0]}."
         )
     if reply.modified:
         verb = "overwrote" if reply.modified == ("previous output",) else "modified"
-        return Judgement("mismatch", f"The call {verb} its {' and '.join(reply.modified)}.")
+        return _mismatch("arguments", f"The call {verb} its {' and '.join(reply.modified)}.")
     return compare(instance, output, claims_of(problem, declaration, reply), allowance)
 
 
@@ -78,7 +81,7 @@ def compare(
     if output.dtype != DTYPES[problem.dtype].numpy:
         dtypes = f"the dtype {output.dtype} for {problem.dtype}"
         if has_shape:
-            return Judgement("mismatch", f"It returns {dtypes}.")
+            return _mismatch("dtype", f"It returns {dtypes}.")
         return _wrong_shape(instance, output, f", and {dtypes}")
     if has_shape and expectation.accepts(output):
         if expectation.proves_nothing:
@@ -97,20 +100,25 @@ def compare(
             "differs", "", diagnosis.conventions, is_conclusive=diagnosis.is_conclusive
         )
     if not has_shape:
-        return _wrong_shape(instance, output)
+        return replace(_wrong_shape(instance, output), is_exhaustive=diagnosis.is_exhaustive)
     # The error is best seen against what the backend says that it does.
     if own != REFERENCE and reshape(own, problem).output_shape == output.shape:
         rivals = expectation, instance.expectation(own | summing, channel_sums)
         expectation = min(rivals, key=lambda rival: np.count_nonzero(rival.wrong(output)) or np.inf)
     searched = "No convention" if diagnosis.is_exhaustive else "No cause seen in its other cases"
-    return Judgement("mismatch", f"{searched} reproduces it. {locate(expectation, output)}")
+    detail = f"{searched} reproduces it. {locate(expectation, output)}"
+    return Judgement("mismatch", detail, is_exhaustive=diagnosis.is_exhaustive)
+
+
+def _mismatch(aspect: Aspect, detail: str) -> Judgement:
+    return Judgement("mismatch", detail, aspect=aspect)
 
 
 def _wrong_shape(instance: Instance, output: Array, more: str = "") -> Judgement:
     problem = instance.problem
     shapes = f"{list(output.shape)} for {list(problem.output_shape)}"
-    return Judgement(
-        "mismatch",
+    return _mismatch(
+        "shape",
         f"It returns the shape {shapes}{more}. The rule: {'; '.join(shape_rule(problem))}.",
     )
 

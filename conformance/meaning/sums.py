@@ -152,4 +152,4 @@ def _widen(tensor: Array) -> Array:
 
 
 def _peak(tensor: Array) -> float:
-    return float(np.abs(tensor).max()) if tensor.size else 0.0
+    return float(max(tensor.max(), -tensor.min())) if tensor.size else 0.0

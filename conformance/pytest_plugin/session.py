@@ -50,8 +50,6 @@ class Session:
         self._is_xdist_worker = hasattr(config, "workerinput")
         self._folder: Path = here / option.conformance_out
         self._outputs = Outputs(self._folder)
-        if not (self._is_xdist_worker or self._only_lists()):
-            self._outputs.clear()
         if not option.conformance_timeout > 0:
             raise UsageError("the timeout must be above zero")
         self._policy = Policy(

@@ -10,7 +10,7 @@ from conformance.report.junit import junit_xml
 from conformance.report.markdown import markdown_summary
 from conformance.report.writing import write_report
 from conformance.results.model import Results
-from conformance.results.store import RESULTS, write_atomically
+from conformance.results.store import write_atomically
 
 
 @dataclass(frozen=True)
@@ -19,22 +19,12 @@ class Outputs:
     junit: Path | None = None
     markdown: Path | None = None
 
-    def clear(self, inputs: Collection[Path] = ()) -> None:
-        """Remove an earlier run's files, lest they pass for those of a run that then fails."""
-        try:
-            files = [self.junit, self.markdown]
-            kept = {os.path.realpath(path) for path in inputs}
-            if clash := next((f for f in files if f and os.path.realpath(f) in kept), None):
-                raise InputError(f"{clash} is an input, and would be overwritten")
-            if self.folder is not None:
-                results = self.folder / RESULTS
-                if results.is_file() and os.path.realpath(results) not in kept:
-                    files += [results, self.folder / "index.html"]
-            for file in files:
-                if file is not None and file.is_file() and not file.is_symlink():
-                    file.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+    def spare(self, inputs: Collection[Path]) -> None:
+        """Refuse to write over a file that the command reads."""
+        read = {os.path.realpath(path) for path in inputs}
+        for file in self.junit, self.markdown:
+            if file is not None and os.path.realpath(file) in read:
+                raise InputError(f"{file} is an input, and would be overwritten")
 
     def write(self, results: Results) -> None:
         if self.junit is not None:

@@ -5,54 +5,46 @@ import shlex
 import textwrap
 from collections import Counter
 
-from conformance.gate.decide import INCOMPLETE, PASSED, share_judged
-from conformance.results.model import Backend, Case, Finding, Results
+from conformance.gate.decide import INCOMPLETE, PASSED, share_judged, some
+from conformance.results.findings import not_as_written
+from conformance.results.model import Backend, Case, Cell, Finding, Results
 
 _MOST_FINDINGS = 6
 _MOST_REASONS = 20
+_MOST_NAMED = 8
+_COUNTED = ("agree", "differs", "known defect", "unsupported", "baselined", "failed")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def summary(results: Results, width: int = 100) -> str:
     cases = {case.id: case for case in results.cases}
-    lines = [*_table(results, cases), ""]
-    for backend in results.backends:
+    columns = [(backend, results.column(backend)) for backend in results.backends]
+    failures, notes = [], []
+    for backend, column in columns:
         key = backend.name, backend.environment
         own = [f for f in results.findings if (f.backend, f.environment) == key]
-        own = [
-            f
-            for f in own
-            if f.verdict != "unavailable" and not (f.ok and f.verdict == "unsupported")
-        ]
-        failing = [finding for finding in own if not finding.ok]
+        failing = [f for f in own if not f.ok and f.verdict != "unavailable"]
         for finding in failing[:_MOST_FINDINGS]:
-            lines += _failure(finding, backend, cases[finding.example], width)
-        if len(failing) > _MOST_FINDINGS:
-            lines += [
-                f"{label(backend)}: {len(failing) - _MOST_FINDINGS} more in the report.",
-                "",
-            ]
-        if accepted := [f"{title(finding)} ({finding.count:,})" for finding in own if finding.ok]:
-            lines += _wrap(f"{label(backend)}, accepted: {', '.join(accepted)}", width, first="")
-    lines += [""] * (lines[-1] != "")
-    lines += results.reasons[:_MOST_REASONS]
-    if len(results.reasons) > _MOST_REASONS:
-        lines.append(f"And {len(results.reasons) - _MOST_REASONS} more.")
-    count = len(results.cases)
-    lines.append(
-        f"{outcome(results)}: {count:,} case{'s' * (count != 1)}, {len(results.cells):,} cells"
-    )
-    return _CONTROL_CHARACTERS.sub(" ", "\n".join(lines))
+            failures += _failure(finding, backend, cases[finding.example], width)
+        if more := len(failing[_MOST_FINDINGS:]):
+            failures += [f"{backend.label}: {more} more in the report.", ""]
+        accepted = [f"{title(f)} ({f.count:,})" for f in own if f.ok and f.verdict != "unsupported"]
+        if accepted:
+            notes += _wrap(f"{backend.label}, accepted: {', '.join(accepted)}", width, first="")
+        for reason, ids in list(not_as_written(column, cases).items())[:_MOST_FINDINGS]:
+            named = some(ids, len(ids), _MOST_NAMED)
+            notes += _wrap(f"{backend.label}, not as written ({reason}): {named}", width, first="")
+    reasons = results.reasons[:_MOST_REASONS]
+    if more := len(results.reasons[_MOST_REASONS:]):
+        reasons.append(f"And {more} more.")
+    size = f"{_counted(len(results.cases), 'case')}, {_counted(len(results.cells), 'cell')}"
+    lines = [*_table(columns, cases), "", *notes, *[""] * bool(notes), *failures, *reasons]
+    return _CONTROL_CHARACTERS.sub(" ", "\n".join([*lines, f"{outcome(results)}: {size}"]))
 
 
 def outcome(results: Results) -> str:
-    return {PASSED: "PASSED", INCOMPLETE: "INCOMPLETE", None: "UNDECIDED"}.get(
-        results.status, "FAILED"
-    )
-
-
-def label(backend: Backend) -> str:
-    return f"{backend.name} ({backend.environment})" if backend.environment else backend.name
+    words = {PASSED: "PASSED", INCOMPLETE: "INCOMPLETE", None: "UNDECIDED"}
+    return words.get(results.status, "FAILED")
 
 
 def title(finding: Finding) -> str:
@@ -66,52 +58,44 @@ def rerun_command(case: Case, backend: str) -> str:
     return shlex.join(["conformance", "run", *path, "--backend", backend, "--case", case.id])
 
 
-def _table(results: Results, cases: dict[str, Case]) -> list[str]:
-    rows = [
-        [
-            "backend",
-            "version",
-            "agree",
-            "differs",
-            "known defect",
-            "unsupported",
-            "failed",
-            "judged",
-        ]
-    ]
-    for backend in results.backends:
-        column = results.column(backend)
-        counts = Counter(
-            "failed" if not cell.ok else "known defect" if cell.defect else cell.verdict
-            for cell in column
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _heading(cell: Cell) -> str:
+    if not cell.ok:
+        return "failed"
+    if cell.defect:
+        return "known defect"
+    return "baselined" if cell.baselined and cell.verdict != "unsupported" else cell.verdict
+
+
+def _table(columns: list[tuple[Backend, list[Cell]]], cases: dict[str, Case]) -> list[str]:
+    counts = [Counter(map(_heading, column)) for _, column in columns]
+    headings = [h for h in _COUNTED if h != "baselined" or any(c[h] for c in counts)]
+    rows = [["backend", "version", *headings, "judged"]]
+    for (backend, column), count in zip(columns, counts, strict=True):
+        if backend.unavailable is not None and backend.declaration is None:
+            rows.append([backend.label, "unavailable", *["-"] * (len(headings) + 1)])
+            continue
+        # Rounded down, so that 100% is never shown for less.
+        share = f"{int(share_judged(backend, column, cases) * 10) / 10:g}%"
+        rows.append(
+            [backend.label, backend.version or "-", *[f"{count[h]:,}" for h in headings], share]
         )
-        numbers = [f"{counts[name]:,}" for name in rows[0][2:-1]]
-        if backend.unavailable is not None and not backend.version:
-            rows.append([label(backend), "unavailable", *["-"] * 6])
-        else:
-            rows.append(
-                [
-                    label(backend),
-                    backend.version or "-",
-                    *numbers,
-                    f"{int(share_judged(backend, column, cases) * 10) / 10:g}%",
-                ]
-            )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(len, texts)) for texts in zip(*rows, strict=True)]
+    aligners = [str.ljust, str.ljust, *[str.rjust] * (len(headings) + 1)]
     return [
-        "  ".join(
-            text.ljust(width) if index < 2 else text.rjust(width)
-            for index, (text, width) in enumerate(zip(row, widths, strict=True))
-        )
+        "  ".join(f(text, n) for f, text, n in zip(aligners, row, widths, strict=True))
         for row in rows
     ]
 
 
 def _failure(finding: Finding, backend: Backend, example: Case, width: int) -> list[str]:
-    count = f"{finding.count:,} case{'s' * (finding.count != 1)}"
     shared = f"; fails {finding.shared}" if finding.shared else ""
+    heading = f"FAIL {backend.label}: {title(finding)} in {_counted(finding.count, 'case')}{shared}"
     return [
-        *_wrap(f"FAIL {label(backend)}: {title(finding)} in {count}{shared}", width, first=""),
+        *_wrap(heading, width, first=""),
         f"  {'smallest' if finding.count > 1 else 'case'}: {finding.example}",
         *_wrap(finding.detail, width),
         f"  rerun: {rerun_command(example, backend.name)}",
@@ -120,11 +104,7 @@ def _failure(finding: Finding, backend: Backend, example: Case, width: int) -> l
 
 
 def _wrap(text: str, width: int, first: str = "  ") -> list[str]:
-    return textwrap.wrap(
-        text,
-        width,
-        initial_indent=first,
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
+    wrapper = textwrap.TextWrapper(
+        width, first, "  ", break_long_words=False, break_on_hyphens=False
     )
+    return wrapper.wrap(text)

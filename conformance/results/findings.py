@@ -3,11 +3,12 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from conformance.meaning.convention import Cause
-from conformance.results.model import Case, Cell, Finding
+from conformance.meaning.problem import Problem
+from conformance.results.model import Aspect, Case, Cell, Finding, Verdict
 from conformance.results.patterns import Contrast
 
 # A group joins one with more causes unless that one is smaller by more than this factor.
@@ -53,7 +54,7 @@ def _groups(column: list[Cell]) -> list[list[Cell]]:
         elif cell.verdict == "differs":
             groups[_Key(cell.ok, "declared" * cell.declared, frozenset(cell.causes))].append(cell)
         elif cell.verdict != "agree":
-            groups[_Key(cell.ok, kind_of(cell))].append(cell)
+            groups[_Key(cell.ok, kind_of(cell.verdict, cell.aspect, cell.detail))].append(cell)
     # One fault shows only some of its causes in some cases: a wrong border needs padding.
     for key in sorted((key for key in groups if not key.ok), key=lambda key: len(key.causes)):
         wider = [other for other in groups if other[:2] == key[:2] and key.causes < other.causes]
@@ -69,17 +70,33 @@ def _groups(column: list[Cell]) -> list[list[Cell]]:
     return [cells for cells in merged if cells]
 
 
-def kind_of(cell: Cell) -> str:
+def kind_of(verdict: Verdict, aspect: Aspect, detail: str) -> str:
     """Return what cells without a cause must share to count as one failure."""
-    if cell.verdict == "mismatch":
-        state = re.search(r"modified|overwrote|two calls|dtype|invalid", cell.detail)
-        return f"mismatch {state[0] if state and not cell.inconclusive else ''}".strip()
-    words = re.split(r"\. It last printed|\n", cell.detail)[0]
-    without_numbers = re.sub(r"[\[(].*?[\])]|\d+", "", words)
-    return f"{cell.verdict} {without_numbers[:80]}"
+    if verdict == "mismatch":
+        return f"mismatch in {aspect}"
+    message = re.split(r"\. It last printed|\n", detail)[0]
+    without_numbers = re.sub(r"[\[(].*?[\])]|\d+", "", message)
+    return f"{verdict} {without_numbers[:80]}"
+
+
+def not_as_written(column: list[Cell], cases: Mapping[str, Case]) -> dict[str, list[str]]:
+    """Return the user's own cases that a library cannot express, by the reason."""
+    ids: dict[str, list[str]] = defaultdict(list)
+    for cell in column:
+        if cell.verdict == "unsupported" and not cases[cell.case].shipped:
+            ids[cell.detail].append(cell.case)
+        elif ("padding" in cell.emulated or "border" in cell.emulated) and not cases[
+            cell.case
+        ].shipped:
+            ids["the image must be padded before the call"].append(cell.case)
+    return ids
+
+
+def smallness(layers: Sequence[Problem], has_traits: bool) -> tuple[int, ...]:
+    """Order cases so that the best example comes first."""
+    size = math.prod(layers[0].input_shape) + layers[0].parameters
+    return len(layers), layers[0].dtype != "float32", has_traits, size
 
 
 def _size(case: Case) -> tuple[int, ...]:
-    problem = case.layers[0]
-    size = math.prod(problem.input_shape) + problem.parameters
-    return len(case.layers), problem.dtype != "float32", bool(case.traits), size
+    return smallness(case.layers, bool(case.traits))

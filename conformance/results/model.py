@@ -20,6 +20,7 @@ JUDGED = ("agree", "differs", "mismatch")
 
 ChangeKind = Literal["broken", "changed", "fixed", "removed", "added", "edited"]
 
+Aspect = Literal["values", "shape", "dtype", "validity", "arguments", "repeatability"]
 Flip = Literal["no", "yes", "cannot-tell", "unknown"]
 Dropped = tuple[tuple[int, ...], ...]
 
@@ -117,6 +118,10 @@ class Cell(Record, kw_only=True):
     flip: Flip
     environment: str = ""
     detail: str = ""
+    aspect: Aspect = "values"
+    """What is wrong with a mismatch."""
+    brief_search: bool = False
+    """The backend had failed too often for this mismatch to be searched for every cause."""
     convention: Convention | None = None
     shape_rule: tuple[str, ...] = ()
     """Left out where it is the case's."""

@@ -9,9 +9,6 @@ from typing import NamedTuple
 from conformance.meaning.convention import Cause
 from conformance.results.model import Cell, Verdict
 
-BRIEF_SEARCH = "No cause seen in its other cases"
-"""How a mismatch's detail starts where the backend failed too often to search for every cause."""
-
 
 class Outcome(NamedTuple):
     verdict: Verdict
@@ -27,7 +24,7 @@ def outcome_of(cell: Cell) -> Outcome:
 
 def is_unsearched(cell: Cell) -> bool:
     """Say whether a run with fewer failures might have found this mismatch a cause."""
-    return cell.verdict == "mismatch" and BRIEF_SEARCH in cell.detail
+    return cell.verdict == "mismatch" and cell.brief_search
 
 
 def is_wrong(cell: Cell) -> bool:

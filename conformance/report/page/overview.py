@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from conformance.gate.decide import share_judged
 from conformance.report.page.grid import STATES, Grid, State
 from conformance.report.text import title
+from conformance.results.findings import not_as_written
 from conformance.results.model import Backend, Finding
 
 _NARROWEST_BAR = 1.5
@@ -48,6 +49,16 @@ def columns(grid: Grid) -> list[Column]:
     return [
         Column(backend, grid.counts(number), share_judged(backend, grid.column(number), cases))
         for number, backend in enumerate(grid.results.backends)
+    ]
+
+
+def rewritten(grid: Grid) -> list[tuple[Backend, str, list[str]]]:
+    """Return the user's own cases that each library cannot express as they are written."""
+    cases = {case.id: case for case in grid.results.cases}
+    return [
+        (backend, reason, ids)
+        for number, backend in enumerate(grid.results.backends)
+        for reason, ids in not_as_written(grid.column(number), cases).items()
     ]
 
 

@@ -39,6 +39,7 @@ def render(results: Results) -> bytes:
         outcome=outcome(results).lower(),
         columns=overview.columns(grid),
         groups=overview.groups(grid),
+        rewritten=overview.rewritten(grid),
         agreement=agreement(grid),
         conventions=conventions(grid),
         states=STATES,

@@ -1,0 +1,86 @@
+"""The reference beside `onnx.reference`, in time and in peak memory.
+
+python -m benchmarks.reference
+"""
+
+import time
+import tracemalloc
+
+import numpy as np
+from onnx import helper
+from onnx.reference import ReferenceEvaluator
+
+from conformance.meaning.geometry import Axis
+from conformance.meaning.problem import Operands, Problem
+from conformance.meaning.sums import Sums
+
+
+def resnet50():
+    """Yield (channels, filters, height, width, kernel, stride) for each distinct layer."""
+    yield 3, 64, 224, 224, 7, 2
+    channels, size = 64, 56
+    for width, stride in (64, 1), (128, 2), (256, 2), (512, 2):
+        small = size // stride
+        yield from ((channels, width, size, size, 1, 1), (width, width, size, size, 3, stride))
+        yield from (
+            (width, 4 * width, small, small, 1, 1),
+            (channels, 4 * width, size, size, 1, stride),
+        )
+        yield from ((4 * width, width, small, small, 1, 1), (width, width, small, small, 3, 1))
+        channels, size = 4 * width, small
+
+
+WORKLOADS = {
+    "ResNet-50's layers": list(dict.fromkeys(resnet50())),
+    "4K grey, 3x3": [(1, 1, 2160, 3840, 3, 1)],
+    "512x512, 21x21": [(1, 1, 512, 512, 21, 1)],
+}
+
+
+def ours(x, w, stride):
+    pad = w.shape[2] // 2
+    axes = tuple(Axis.forward(size, w.shape[2], stride, 1, (pad, pad)) for size in x.shape[2:])
+    return Sums(Problem(1, x.shape[1], len(w), axes), Operands(x, w)).values
+
+
+def theirs(x, w, stride):
+    node = helper.make_node(
+        "Conv", ["x", "w"], ["y"], strides=[stride] * 2, pads=[w.shape[2] // 2] * 4
+    )
+    return ReferenceEvaluator(node).run(None, {"x": x, "w": w})[0]
+
+
+def measure(function, calls):
+    function(*calls[0])
+    start = time.perf_counter()
+    outputs = [function(*call) for call in calls]
+    seconds = time.perf_counter() - start
+    tracemalloc.start()
+    for call in calls:
+        function(*call)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return outputs, seconds, peak
+
+
+def main():
+    rng = np.random.default_rng(0)
+    for name, layers in WORKLOADS.items():
+        calls = [
+            (
+                *[rng.integers(-9, 10, s).astype(np.float32) for s in ((1, c, h, w), (o, c, k, k))],
+                stride,
+            )
+            for c, o, h, w, k, stride in layers
+        ]
+        (own, seconds, peak), (other, their_seconds, their_peak) = (
+            measure(f, calls) for f in (ours, theirs)
+        )
+        assert all(map(np.array_equal, own, other))
+        print(
+            f"{name:20} {seconds:6.3f} s: {their_seconds / seconds:5.1f}x faster, {their_peak / peak:5.1f}x less memory"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -16,6 +16,7 @@ from conformance.backends.pool import Pool
 from conformance.backends.spec import parse_spec
 from conformance.casefile.data import operands_of
 from conformance.casefile.loader import load_cases
+from conformance.diagnosis.search import Claims
 from conformance.errors import UsageError
 from conformance.judge.verdict import compare
 from conformance.meaning.convention import narrow
@@ -207,5 +208,5 @@ def test_bfloat16_is_declared_only_where_openvino_computes_in_it(hint, is_declar
     x, w = (narrow(array.astype(float), "bfloat16") for array in operands.factors("conv"))
     output = narrow(convolve(problem, x, w), "bfloat16").astype(np.float32)
     declared = parse_declaration(openvino.declaration_for(hint)).conventions_for(problem)
-    judgement = compare(Instance(problem, operands), output, declared)
+    judgement = compare(Instance(problem, operands), output, Claims(declared))
     assert (judgement.verdict, judgement.is_declared) == ("differs", is_declared)

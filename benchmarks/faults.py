@@ -94,7 +94,7 @@ def main(words: list[str]) -> int:
     if shares:
         print(
             f"named: {sum(share >= WANTED_SHARE for share in shares)} of {len(shares)} changes of "
-            f"convention have the right cause in {WANTED_SHARE:.0%} of their failing cells or more; "
+            f"convention have the right cause in {WANTED_SHARE:.0%} of their failing cells; "
             f"the lowest share is {min(shares):.1%}\n"
             f"cells: {total['right']:,} right, {total['tied']} tied, "
             f"{total['unexplained']:,} unexplained, {total['raised']:,} raised\n"

@@ -78,7 +78,8 @@ def main():
         )
         assert all(map(np.array_equal, own, other))
         print(
-            f"{name:20} {seconds:6.3f} s: {their_seconds / seconds:5.1f}x faster, {their_peak / peak:5.1f}x less memory"
+            f"{name:20} {seconds:6.3f} s: {their_seconds / seconds:5.1f}x faster, "
+            f"{their_peak / peak:5.1f}x less memory"
         )
 
 

@@ -37,7 +37,8 @@ def write_cases(path: Path, geometries) -> Path:
         "cases:\n"
         + "".join(
             f"  - id: case-{number}\n    input: {{shape: [1, 1, {height}, {width}]}}\n"
-            f"    kernel: {{shape: [1, 1, {k}, {k}]}}\n    stride: {stride}\n    padding: {padding}\n"
+            f"    kernel: {{shape: [1, 1, {k}, {k}]}}\n"
+            f"    stride: {stride}\n    padding: {padding}\n"
             for number, (height, width, k, stride, padding) in enumerate(geometries)
         )
     )

@@ -19,7 +19,7 @@ from conformance.judge.trials import Trial, trials_of
 from conformance.results import model
 
 # Fast backends run ahead of one that is still importing, until this much waits for it.
-_WINDOW_BYTES = 256 << 20
+_WINDOW_BYTES = 192 << 20
 _BYTES_PER_TRIAL = 12_000
 # How much is prepared between two looks at the workers.
 _STEP_BYTES = 48 * _BYTES_PER_TRIAL

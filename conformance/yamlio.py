@@ -44,6 +44,7 @@ def as_json(document: Any) -> Any:
     return msgspec.to_builtins(document, enc_hook=lambda n: _SPELLED.get(repr(n), float(n)))
 
 
+@lru_cache(maxsize=1024)
 def key_name(text: str) -> str:
     return text.strip().lower().replace("-", "_")
 

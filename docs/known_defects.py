@@ -12,9 +12,9 @@ print("""\
 Each was confirmed in a fresh process by a stand-alone script, and is recorded as data in
 [conformance/gate/known_defects/](../conformance/gate/known_defects), from which this page is made.
 
-A cell that meets one keeps its verdict and stays in the report. It passes the gate on a shipped case
-only: if your own case meets one, it fails with the explanation. A defect is recorded up to the newest
-version in which it was seen, so a later release that still has it fails until it is confirmed again.""")
+A cell that meets one keeps its verdict and stays in the report. It passes the gate on a shipped
+case only: if your own case meets one, it fails with the explanation. A range of versions starts at the
+oldest in which the defect was seen, and ends only once a release is known to mend it.""")
 
 by_library = sorted(known_defects(), key=lambda defect: defect.library)
 for library, defects in groupby(by_library, key=lambda defect: defect.library):
@@ -26,7 +26,6 @@ for library, defects in groupby(by_library, key=lambda defect: defect.library):
             for flag in defect.cpu
         ]
         scope = f"Affects {', '.join(defect.backends)}; {', '.join(needs)}."
-        print(
-            f"\n### {defect.id}\n\n{textwrap.fill(f'{defect.reason} {scope}', 100, break_on_hyphens=False)}\n"
-        )
+        text = textwrap.fill(f"{defect.reason} {scope}", 100, break_on_hyphens=False)
+        print(f"\n### {defect.id}\n\n{text}\n")
         print(f"```yaml\n{dump_yaml(defect.example)}```")

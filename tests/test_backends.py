@@ -127,9 +127,13 @@ def test_a_callable_from_a_process_that_has_used_torch(write):
 def test_a_function_gets_what_it_names_as_the_case_lays_it_out(run):
     source = """
 def f(x, w, /, padding, *, bias, unrelated=7):
-    raise NotImplementedError(repr((padding, bias, unrelated, x.dtype.name, np.sign(x.strides).tolist())))
+    seen = padding, bias, unrelated, x.dtype.name, np.sign(x.strides).tolist()
+    raise NotImplementedError(repr(seen))
 """
-    cases = "cases: [{id: a, input: {shape: [5, 5]}, kernel: box, dtype: bfloat16, memory: reversed, sweep: {padding: [same, 1]}}]"
+    cases = (
+        "cases: [{id: a, input: {shape: [5, 5]}, kernel: box, dtype: bfloat16, memory: reversed,"
+        " sweep: {padding: [same, 1]}}]"
+    )
     assert [cell.detail for cell in run(source, cases).cells] == [
         f"({padding}, None, 7, 'bfloat16', [-1, -1, -1, -1])"
         for padding in ("'same'", "((1, 1), (1, 1))")
@@ -179,7 +183,8 @@ def test_an_undeclared_difference_turns_the_run_red(run, change, cause):
 
 def test_a_declaration_excuses_only_what_it_reproduces(run):
     results = run(
-        "def f(x, w): return right(x, w[:, :, ::-1])\nf.conformance = {'conventions': {'flip': True}}"
+        "def f(x, w): return right(x, w[:, :, ::-1])\n"
+        "f.conformance = {'conventions': {'flip': True}}"
     )
     assert (results.status, results.cells[0].causes) == (1, ("flip-axis",))
 
@@ -253,7 +258,8 @@ def test_a_backend_that_always_hangs_is_given_up(run, monkeypatch):
             "overwrote",
         ),
         (
-            "n = iter(range(9))\ndef f(x, w): return right(x, w) * np.float32(1 + next(n) // 2 * 2**-22)",
+            "n = iter(range(9))\n"
+            "def f(x, w): return right(x, w) * np.float32(1 + next(n) // 2 * 2**-22)",
             "two calls",
         ),
     ],

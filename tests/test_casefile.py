@@ -171,7 +171,8 @@ HUNDRED = list(range(1, 101))
         f"cases: [{{id: a, {PLAIN}, padding: 1000000, stride: 1000000}}]",
         "cases: [{id: a, input: {shape: [1, 1, 9000, 9000]}, kernel: {shape: [64, 1, 1, 1]}}]",
         "cases: [{id: a, input: {shape: [8000, 8000]}, kernel: {shape: [999, 999]}}]",
-        f"cases: [{{id: a, {PLAIN}, sweep: {{stride: {HUNDRED}, padding: {HUNDRED}, calls: {HUNDRED}}}}}]",
+        f"cases: [{{id: a, {PLAIN},"
+        f" sweep: {{stride: {HUNDRED}, padding: {HUNDRED}, calls: {HUNDRED}}}}}]",
         "#" * (65 << 20),
     ],
     ids=[

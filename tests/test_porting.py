@@ -203,12 +203,13 @@ def test_port_between_each_ordered_pair(five, source, target):
 def test_the_printed_code_runs_alone_and_matches(command, write, tmp_path):
     case = write(
         "c.yaml",
-        "cases: [{id: a, input: {shape: [8, 8]}, kernel: {shape: [4, 4]}, padding: same, stride: 2, border: symmetric}]",
+        "cases: [{id: a, input: {shape: [8, 8]}, kernel: {shape: [4, 4]},"
+        " padding: same, stride: 2, border: symmetric}]",
     )
     code = command("port", case, "--from", "scipy-convolve", "--to", "opencv").out
     check = """
 from scipy import ndimage
-x, w = np.random.default_rng(1).random((1, 1, 8, 8), "f"), np.random.default_rng(2).random((1, 1, 4, 4), "f")
+x, w = (np.random.default_rng(n).random((1, 1, n, n), "f") for n in (8, 4))
 assert np.allclose(convolve(x, w)[0, 0], ndimage.convolve(x[0, 0], w[0, 0])[::2, ::2])
 """
     assert "cv2.filter2D" in code

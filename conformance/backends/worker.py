@@ -99,6 +99,8 @@ class Worker:
             self._fail("crash")
             return
         self._reader.feed(data)
+        if self._has_greeted:  # A long reply is not late because the host was slow to take it.
+            self._heard_at = time.monotonic()
         try:
             if not self._has_greeted and (greeting := self._reader.greeting()):
                 self._meet(greeting)

@@ -3,6 +3,8 @@
 import itertools
 import zlib
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -161,16 +163,17 @@ class Row:
             verdict=judgement.verdict,
             causes=(),
             ok=False,
-            shape=tally.shape,
+            # A million cells share a few of these values between them.
+            shape=record.shape if tally.shape == record.shape else tally.shape,
             dropped=None,
-            emulated=tally.emulated,
+            emulated=_shared(tally.emulated),
             flip="unknown",
-            detail=judgement.detail,
+            detail=_shared(judgement.detail),
             aspect=judgement.aspect,
             brief_search=not judgement.is_exhaustive,
             proves_nothing=judgement.proves_nothing,
             layer=tally.layer,
-            call=tally.call,
+            call=_shared(tally.call),
         )
         if judgement.verdict == "agree":
             cell.dropped, cell.flip = record.dropped, "no" if self._shows_flip else "cannot-tell"
@@ -211,6 +214,11 @@ class Row:
         tables = [[tally.responses[layer, axis] for layer in layers] for axis in axes]
         fits = all(a.shape[1] == len(b) for chain in tables for a, b in itertools.pairwise(chain))
         return footprint.summarise(tables) if fits else None
+
+
+@lru_cache(maxsize=4096)
+def _shared(value: Any) -> Any:
+    return value
 
 
 def _check_state(

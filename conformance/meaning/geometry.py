@@ -38,6 +38,7 @@ class Axis(Struct, frozen=True, gc=False, cache_hash=True):
     windows: int
 
     @classmethod
+    @lru_cache(maxsize=8192)  # Cases share few axes between them, so this saves memory too.
     def forward(
         cls, size: int, kernel: int, stride: int, dilation: int, padding: PaddingWord | Pad
     ) -> Self:

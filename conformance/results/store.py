@@ -1,33 +1,37 @@
 """Read and write results. A file is either whole or not there."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from conformance.errors import InputError
 from conformance.meaning.problem import AXIS_NAMES, Problem
 from conformance.results.model import FORMAT, Results
 
 RESULTS = "results.json"
+_PART = 4096
 
 
 class _Stamp(msgspec.Struct):
     format: int
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Replace a file in one step, so that a kill or a full disk leaves the old one as it was."""
+    parts = [data] if isinstance(data, bytes) else data
     try:
         if path.exists() and not path.is_file():  # A pipe or a terminal is not to be replaced.
-            path.write_bytes(data)
+            path.write_bytes(b"".join(parts))
             return
         target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
         try:
             with draft.open("wb") as file:
-                file.write(data)
+                file.writelines(parts)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
@@ -43,7 +47,20 @@ def results_file(path: Path) -> Path:
 
 
 def save_results(results: Results, path: Path) -> None:
-    write_atomically(path, msgspec.json.encode(results))
+    write_atomically(path, _in_parts(results))
+
+
+def _in_parts(results: Results) -> Iterator[bytes]:
+    """Encode the two long lists a part at a time: a million cells would double the memory used."""
+    rest = msgspec.to_builtins(replace(results, cases=[], cells=[]), str_keys=True)
+    del rest["cases"], rest["cells"]
+    yield msgspec.json.encode(rest)[:-1]
+    for name, items in (b"cases", results.cases), (b"cells", results.cells):
+        yield b',"%b":[' % name
+        for start in range(0, len(items), _PART):
+            yield b"," * bool(start) + msgspec.json.encode(items[start : start + _PART])[1:-1]
+        yield b"]"
+    yield b"}"
 
 
 def load_results(path: Path) -> Results:

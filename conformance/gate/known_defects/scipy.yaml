@@ -1,7 +1,7 @@
 defects:
   - id: ndimage-drops-tiny-weights
     library: scipy
-    versions: "<=1.17.1"
+    versions: ">=1.11"
     backends: [scipy-correlate, scipy-convolve]
     verdicts: [mismatch, differs]
     when: [{tiny_weights: true}, {nan_weights: true}]
@@ -12,7 +12,7 @@ defects:
 
   - id: ndimage-wide-reflect
     library: scipy
-    versions: "<=1.17.1"
+    versions: ">=1.11"
     backends: [scipy-correlate, scipy-convolve]
     verdicts: [mismatch, differs]
     when: [{border: symmetric, images_in_pad: ">= 4"}]

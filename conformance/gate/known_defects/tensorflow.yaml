@@ -1,7 +1,7 @@
 defects:
   - id: tensorflow-uninitialised-output
     library: tensorflow
-    versions: "<=2.22.1"
+    versions: ">=2.18"
     backends: [tensorflow]
     facts: {onednn: "on"}
     verdicts: [mismatch]
@@ -13,7 +13,7 @@ defects:
 
   - id: tensorflow-empty-batch
     library: tensorflow
-    versions: "<=2.22.1"
+    versions: ">=2.18"
     backends: [tensorflow]
     facts: {onednn: "on"}
     verdicts: [mismatch, error]
@@ -25,7 +25,7 @@ defects:
 
   - id: tensorflow-half-precision-adjoints
     library: tensorflow
-    versions: "<=2.22.1"
+    versions: ">=2.18"
     backends: [tensorflow]
     verdicts: [differs, mismatch]
     when:

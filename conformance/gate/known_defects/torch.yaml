@@ -1,7 +1,7 @@
 defects:
   - id: torch-half-precision-adjoints
     library: torch
-    versions: "<=2.13.0"
+    versions: ">=2.13"
     backends: [torch]
     verdicts: [differs, mismatch]
     when:

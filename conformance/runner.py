@@ -44,7 +44,7 @@ class Runner:
         """Yield each case with its cells, in order. The gate has not seen them yet."""
         prepared = 0
         for case in cases:
-            row = Row(case, len(self._pool.workers))
+            row = Row(case, len(self._pool.workers), is_brief=self._is_brief)
             self._open_rows.append(row)
             for trial in trials_of(case):
                 prepared += self._submit(row, trial)
@@ -88,7 +88,7 @@ class Runner:
         )
         unanswered = len(workers)
         self._bytes_in_flight += size
-        row.open(trial, is_brief=self._is_brief)
+        row.open(trial)
 
         def answer(column: int, outcome: Outcome) -> None:
             nonlocal unanswered

@@ -20,7 +20,7 @@ from conformance.casefile.loader import SUITE, load_cases
 from conformance.casefile.selection import select
 from conformance.casefile.writer import definition_of, dump_cases
 from conformance.fuzzing.drawing import KNOBS, draw
-from conformance.judge.row import Row
+from conformance.judge.records import record_of
 from conformance.yamlio import read_yaml
 
 CLEAN = """\
@@ -314,7 +314,7 @@ def test_the_numbers_are_the_same_everywhere(one):
 )
 def test_expectations_are_checked_against_the_reference(one, expect, is_met):
     case = one(f"input: [[1, 2]], kernel: [[1/3]], expect: {{{expect}}}")
-    assert (Row(case, 0).record.unmet == ()) == is_met
+    assert (record_of(case).unmet == ()) == is_met
 
 
 def test_selection(load):
@@ -399,7 +399,7 @@ def test_a_damaged_file_loads_or_is_refused_in_words(tmp_path_factory, rng, name
     path = tmp_path_factory.getbasetemp() / "damaged.yaml"
     path.write_text("".join(tokens))
     try:
-        outcome = [Row(case, 0).record.id for case in load_cases([path])]
+        outcome = [record_of(case).id for case in load_cases([path])]
     except InputError as error:
         outcome = re.match(r".*damaged\.yaml:\d+: ", str(error))
     assert outcome

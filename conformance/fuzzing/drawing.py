@@ -18,27 +18,27 @@ Swarm = Mapping[str, Any]
 
 _OFF_ON: dict[Any, float] = {False: 1, True: 1}
 KNOBS: dict[str, dict[Any, float]] = {
-    "op": dict.fromkeys(OPS, 1) | {"conv": 6},
-    "rank": {2: 6, 1: 1, 3: 1},
+    "op": dict.fromkeys(OPS, 1) | {"conv": 12},
+    "rank": {2: 14, 1: 2, 3: 1},
     "dtype": dict.fromkeys(DTYPES, 1) | {"float32": 14, "float64": 4, "float16": 3, "bfloat16": 3},
     "memory": dict.fromkeys(MEMORY_ORDERS, 1) | {"contiguous": 5, "channels-last": 4},
     "border": dict.fromkeys(BORDERS, 1) | {"zeros": 6},
     "padding": {"none": 2, "even": 4, "uneven": 2, "wide": 1, "word": 2},
     "stride": _OFF_ON,
     "dilation": _OFF_ON,
-    "groups": _OFF_ON,
-    "batch": _OFF_ON,
+    "groups": {False: 5, True: 2},
+    "batch": {False: 4, True: 1},
     "bias": _OFF_ON,
-    "channels": {"one": 2, "few": 5, "blocks": 2},
-    "extent": {"small": 10, "blocks": 2, "large-kernel": 1, "tiny-image": 1},
+    "channels": {"one": 3, "few": 8, "blocks": 2},
+    "extent": {"small": 20, "blocks": 2, "large-kernel": 1, "tiny-image": 1},
     "square": {False: 3, True: 1},
-    "values": {"integers": 12, "large-integers": 1, "real": 3, "scaled": 1, "non-finite": 1},
+    "values": {"integers": 20, "large-integers": 1, "real": 3, "scaled": 1, "non-finite": 1},
     "oddity": {"none": 40, "invalid": 1, "empty": 1, "repeated": 1},
 }
 """The settings of each knob, with how often they are wanted."""
 
 _BLOCKS = (4, 5, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65)
-_MOST_PRODUCTS = 1 << 20
+_MOST_PRODUCTS = 1 << 19
 _MOST_PLANES = 1 << 10
 
 
@@ -89,7 +89,9 @@ def _side(choose: Choose, swarm: Swarm, word: PaddingWord | None, is_last: bool)
     is_flat = swarm["rank"] < 3
     is_large = swarm["extent"] in ("large-kernel", "tiny-image") and is_flat
     kernel = choose(
-        (7, 8, 11, 12, 13, 16, 1) if is_large else (1, 2, 3, 3, 1, 4, 5, 7)[: 8 if is_flat else 5]
+        (7, 8, 11, 12, 13, 16, 1)
+        if is_large
+        else (1, 2, 3, 3, 1, 2, 3, 4, 5, 7)[: 10 if is_flat else 5]
     )
     stride = choose((1, 2, 2, 3, 4, kernel + 1)) if swarm["stride"] else 1
     dilation = (

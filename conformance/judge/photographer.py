@@ -144,7 +144,10 @@ class _Album:
         assert answer.call is not None
         judgement, (trial, output) = answer.judgement, answer.call
         if kind := _kind(judgement, trial.instance, output):
-            size, known = _size(answer.case, trial, judgement), self._smallest.get(kind)
+            size, known = (
+                smallness([layer.problem for layer in answer.case.layers]),
+                self._smallest.get(kind),
+            )
             if size < known[0] if known else len(self._smallest) < _MOST_KINDS:
                 self._smallest[kind] = size, answer.keep()
         if _is_fault(judgement) and len(self._failures) < _MOST_FAILURES:
@@ -188,12 +191,3 @@ def _causes(convention: Convention, problem: Problem) -> Hashable:
     """Return the causes, or the convention itself where it says as much and is quicker to get."""
     varies = convention.pads or convention.sizes or convention.stride or convention.dilation
     return causes_of(convention, problem) if varies else convention
-
-
-def _size(case: Case, trial: Trial, judgement: Judgement) -> tuple[int, ...]:
-    """Order cases as the findings do when they choose an example."""
-    instance = trial.instance
-    is_valid = judgement.verdict == "differs" or instance.problem.is_valid
-    sums = instance.expectation().sums if is_valid else None
-    has_traits = sums is not None and not (sums.is_integral and sums.is_finite)
-    return smallness([layer.problem for layer in case.layers], has_traits)

@@ -16,14 +16,13 @@ from conformance.casefile.case import Case
 from conformance.diagnosis.allowance import Allowance
 from conformance.diagnosis.wording import causes_of, describe
 from conformance.judge import footprint, shapes
-from conformance.judge.expectations import unmet
 from conformance.judge.flips import shows_flip
+from conformance.judge.records import outline, record_of
 from conformance.judge.trials import Trial
 from conformance.judge.verdict import AGREE, Judgement, judge
 from conformance.meaning.convention import CAUSES, REFERENCE, Convention, reshape
 from conformance.meaning.dtypes import Array
 from conformance.meaning.features import traits_of
-from conformance.meaning.geometry import receptive_field
 from conformance.meaning.problem import Shape
 from conformance.results import model
 
@@ -57,48 +56,33 @@ class Tally:
 
 
 class Row:
-    def __init__(self, case: Case, columns: int) -> None:
+    def __init__(self, case: Case, columns: int, *, is_brief: bool = False) -> None:
+        """A brief row finds verdicts, and skips what only a report would show."""
         self.case = case
-        self._problems = problems = tuple([layer.problem for layer in case.layers])
+        self.record = outline(case) if is_brief else record_of(case)
+        self._problems = self.record.layers
+        self._is_brief = is_brief
         self._tallies = [Tally() for _ in range(columns)]
-        self._digest = zlib.crc32(msgspec.json.encode(problems))
+        self._digest = 0 if is_brief else zlib.crc32(msgspec.json.encode(self._problems))
         self._shows_flip = False
         self._trials, self._is_closed = 0, False
-        lost = shapes.dropped_pixels(problems) if case.is_valid else None
-        is_forward = case.is_valid and problems[0].op == "conv"
-        axes = zip(*[problem.axes for problem in problems], strict=True)
-        self.record = model.Case(
-            id=case.id,
-            shape=problems[-1].output_shape if case.is_valid else None,
-            dropped=lost,
-            parameters=sum([problem.parameters for problem in problems]),
-            layers=problems,
-            shape_rule=shapes.shape_rule(problems[-1]),
-            edges=shapes.edges(problems[0], lost),
-            receptive_field=tuple(map(receptive_field, axes)) if is_forward else (),
-            family=case.family,
-            description=case.description,
-            tags=case.tags,
-            file=case.file,
-            shipped=case.is_shipped,
-            definition=case.definition,
-        )
-        self.record.unmet = unmet(case, self.record)
 
-    def open(self, trial: Trial, *, is_brief: bool) -> None:
+    def open(self, trial: Trial) -> None:
         """Take note of a trial before any backend answers it."""
-        instance = trial.instance
         self._trials += 1
+        if self._is_brief:
+            return
+        instance = trial.instance
         for tensor in instance.operands.named().values():
             self._digest = zlib.crc32(tensor.tobytes(), self._digest)
         self.record.digest = f"{self._digest:08x}"
         if trial.lit_axis is None and instance.problem.is_valid:
-            self._shows_flip = self._shows_flip or (not is_brief and shows_flip(instance))
-            sums = instance.expectation().sums
-            if not (sums.is_integral and sums.is_finite):
-                self.record.traits = tuple(
-                    dict.fromkeys(self.record.traits + traits_of(instance.operands))
-                )
+            self._shows_flip = self._shows_flip or shows_flip(instance)
+            self._note_traits(instance)
+
+    def _note_traits(self, instance: Instance) -> None:
+        if traits := traits_of(instance):
+            self.record.traits = tuple(dict.fromkeys(self.record.traits + traits))
 
     def close(self) -> None:
         """Note that every trial has been opened."""
@@ -120,6 +104,8 @@ class Row:
         judgement = judge(trial.instance, outcome, declaration, allowance)
         if self.case.calls > 1 and trial.lit_axis is None:
             judgement = _check_state(judgement, trial, tally, outcome.output, declaration)
+        if self._is_brief and judgement.verdict != "agree" and trial.instance.problem.is_valid:
+            self._note_traits(trial.instance)  # A known defect may depend on them.
         self._tally(tally, trial, outcome, judgement)
         tally.answers += 1
         return judgement
@@ -144,14 +130,11 @@ class Row:
             tally.conventions.setdefault(trial.layer, judgement.conventions[0])
         is_fault = judgement.verdict == "differs" and not judgement.is_declared
         severity = _SEVERITY.index("mismatch" if is_fault else judgement.verdict)
+        # Of equals, prefer a sure verdict, then an unexplained one, then one with a remark.
         rank = severity, judgement.is_conclusive, not is_fault, bool(judgement.detail)
         if rank > tally.rank:
-            tally.worst, tally.rank, tally.layer, tally.call = (
-                judgement,
-                rank,
-                trial.layer,
-                outcome.reply.call,
-            )
+            tally.worst, tally.rank = judgement, rank
+            tally.layer, tally.call = trial.layer, outcome.reply.call
 
     def cell(self, column: int, backend: str) -> model.Cell:
         """Return the cell, once every trial has been added. The gate sets `ok`."""

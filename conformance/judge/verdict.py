@@ -48,6 +48,8 @@ def judge(
     if not problem.is_valid:
         if output.size == 0:
             return Judgement("agree", "It returns an empty array for the invalid problem.")
+        if problem.is_gradient and output.shape == problem.output_shape and not output.any():
+            return Judgement("agree", "It returns zeros, which is the gradient of an empty array.")
         reasons = [
             r for r, a in zip(shape_rule(problem), problem.axes, strict=True) if not a.is_valid
         ]

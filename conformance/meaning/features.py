@@ -13,7 +13,8 @@ import numpy as np
 from conformance.errors import UsageError, suggest
 from conformance.meaning.dtypes import DTYPES
 from conformance.meaning.geometry import Axis
-from conformance.meaning.problem import Operands, Problem
+from conformance.meaning.instance import Instance
+from conformance.meaning.problem import Problem
 
 Value = bool | int | str
 Features = dict[str, Value]
@@ -21,6 +22,7 @@ Condition = Mapping[str, Value | list[Value]]
 """Every feature must have the value, or one of the values. `">= 3"` and `"> width"` compare."""
 
 TRAITS = (
+    "inexact",
     "fractions", "non_finite_input", "non_finite_weights", "nan_weights", "tiny_weights",
     "non_finite", "past_float32",
 )  # fmt: skip
@@ -96,10 +98,14 @@ def _images_in_pad(axis: Axis, problem: Problem) -> int:
     return before // axis.size if axis.size > 1 else 0
 
 
-def traits_of(operands: Operands) -> tuple[str, ...]:
+def traits_of(instance: Instance) -> tuple[str, ...]:
+    operands, expectation = instance.operands, instance.expectation()
+    if expectation.is_exact:
+        return ()
     image = operands.input if operands.input.itemsize > 2 else operands.input.astype(np.float32)
     weights = np.abs(operands.kernel.astype(np.float64))
     present = {
+        "inexact": np.any(expectation.limit),
         "fractions": (np.rint(image) != image).any() or (np.rint(weights) != weights).any(),
         "non_finite_input": not np.isfinite(image).all(),
         "non_finite_weights": not np.isfinite(weights).all(),

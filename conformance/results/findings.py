@@ -27,7 +27,9 @@ def find(column: list[Cell], cases: Mapping[str, Case]) -> list[Finding]:
     findings = []
     for cells in _groups(column):
         named = [cell for cell in cells if not cell.inconclusive] or cells
-        example = min(named, key=lambda cell: (-len(cell.causes), _size(cases[cell.case])))
+        example = min(
+            named, key=lambda cell: (-len(cell.causes), smallness(cases[cell.case].layers))
+        )
         is_news = not example.ok and example.defect is None
         findings.append(
             Finding(
@@ -92,11 +94,7 @@ def not_as_written(column: list[Cell], cases: Mapping[str, Case]) -> dict[str, l
     return ids
 
 
-def smallness(layers: Sequence[Problem], has_traits: bool) -> tuple[int, ...]:
+def smallness(layers: Sequence[Problem]) -> tuple[int, ...]:
     """Order cases so that the best example comes first."""
     size = math.prod(layers[0].input_shape) + layers[0].parameters
-    return len(layers), layers[0].dtype != "float32", has_traits, size
-
-
-def _size(case: Case) -> tuple[int, ...]:
-    return smallness(case.layers, bool(case.traits))
+    return len(layers), layers[0].dtype != "float32", size

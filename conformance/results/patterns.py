@@ -52,6 +52,7 @@ _FLAGS = {
     "pad_past_size": ("every pad is narrower than the image", "a pad is as wide as the image"),
     "span_past_size": ("the kernel fits in the image", "the kernel is larger than the image"),
     "remainder": ("the stride leaves no remainder", "the stride leaves a remainder"),
+    "inexact": ("the sums are exact", "the sums must be rounded"),
     "fractions": ("the data are whole numbers", "the data have fractions"),
     "non_finite_input": ("the input is finite", "the input holds NaN or Inf"),
     "non_finite_weights": ("the weights are finite", "a weight is NaN or Inf"),

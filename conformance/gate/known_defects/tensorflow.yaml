@@ -28,10 +28,7 @@ defects:
     versions: ">=2.18"
     backends: [tensorflow]
     verdicts: [differs, mismatch]
-    when:
-      - {op: [conv-transpose, grad-input, grad-kernel], dtype: [float16, bfloat16], fractions: true}
-      - {op: [conv-transpose, grad-input, grad-kernel], dtype: bfloat16, terms: "> 256"}
-      - {op: [conv-transpose, grad-input, grad-kernel], dtype: float16, terms: "> 2048"}
+    when: [{op: [conv-transpose, grad-input, grad-kernel], dtype: [float16, bfloat16], inexact: true}]
     reason: >-
       The CPU's transposed convolution and gradients add partial results in the output's own format,
       while the forward pass sums in float32. In bfloat16, 300 ones add up to 256.
@@ -40,3 +37,26 @@ defects:
       dtype: bfloat16
       input: {shape: [1, 300], fill: ones}
       kernel: {shape: [1, 300], fill: ones}
+
+  - id: tensorflow-conv3d-half-precision
+    library: tensorflow
+    versions: ">=2.18"
+    backends: [tensorflow]
+    verdicts: [differs, mismatch]
+    when: [{op: conv, rank: 3, dtype: [float16, bfloat16], inexact: true}]
+    reason: Conv3D's own CPU kernel sums in the output's half format, where Conv2D uses float32.
+    example:
+      dtype: float16
+      input: {shape: [1, 3, 5, 5, 5], fill: uniform}
+      kernel: {shape: [1, 3, 2, 2, 2], fill: uniform}
+
+  - id: tensorflow-conv3d-same-crops
+    library: tensorflow
+    versions: ">=2.18"
+    backends: [tensorflow]
+    verdicts: [differs, mismatch]
+    when: [{rank: 3, padding: same, remainder: true}]
+    reason: >-
+      Where a stride leaves cells over, so that SAME needs no padding, Conv3D's own CPU kernel pads
+      by a negative amount and skips pixels at the start. Conv2D does not.
+    example: {input: {shape: [1, 1, 1, 1, 3]}, kernel: {shape: [1, 1, 1, 1, 1]}, stride: 3, padding: same}

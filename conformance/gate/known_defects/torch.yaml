@@ -4,10 +4,7 @@ defects:
     versions: ">=2.13"
     backends: [torch]
     verdicts: [differs, mismatch]
-    when:
-      - {op: [conv-transpose, grad-input, grad-kernel], dtype: [float16, bfloat16], fractions: true}
-      - {op: [conv-transpose, grad-input, grad-kernel], dtype: bfloat16, terms: "> 256"}
-      - {op: [conv-transpose, grad-input, grad-kernel], dtype: float16, terms: "> 2048"}
+    when: [{op: [conv-transpose, grad-input, grad-kernel], dtype: [float16, bfloat16], inexact: true}]
     reason: >-
       Where oneDNN lacks the format, the CPU's transposed convolution and gradients add partial
       results in the output's own format, while the forward pass sums in float32. In bfloat16, 300

@@ -23,6 +23,7 @@ from conformance.judge.verdict import AGREE, Judgement, judge
 from conformance.meaning.convention import CAUSES, REFERENCE, Convention, reshape
 from conformance.meaning.dtypes import Array
 from conformance.meaning.features import traits_of
+from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Shape
 from conformance.results import model
 

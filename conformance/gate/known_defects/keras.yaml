@@ -6,11 +6,11 @@ defects:
     facts: {engine: tensorflow}
     verdicts: [differs, mismatch]
     when:
-      - &fractions
+      - &adjoints
         op: [conv-transpose, grad-input, grad-kernel]
         dtype: &halves [float16, bfloat16]
-        fractions: true
-      - {depthwise: true, rank: [1, 2], dtype: *halves, fractions: true}
+        inexact: true
+      - {depthwise: true, rank: [1, 2], dtype: *halves, inexact: true}
     reason: >-
       TensorFlow's depthwise and transposed convolutions and its gradients add partial results in
       the output's own format on the CPU, while its plain convolution sums in float32.
@@ -26,7 +26,7 @@ defects:
     backends: [keras]
     facts: {engine: torch}
     verdicts: [differs, mismatch]
-    when: [*fractions]
+    when: [*adjoints]
     reason: >-
       PyTorch's transposed convolution and gradients add partial results in the output's own format
       on the CPU, while its forward pass sums in float32.

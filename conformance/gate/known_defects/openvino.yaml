@@ -45,7 +45,7 @@ defects:
     backends: [openvino]
     facts: {inference_precision: f32}
     verdicts: [differs, mismatch]
-    when: [{dtype: bfloat16, fractions: true}]
+    when: [{dtype: bfloat16, inexact: true}]
     reason: >-
       Its conversion from float32 rounds up only from an odd significand, so a bfloat16 output can be
       almost a whole unit off: 257.125 gives 256, and the nearest is 258.

@@ -173,6 +173,13 @@ cases:
     kernel: {shape: [3, 3]}
     stride: 2
 
+  - id: nan-between-the-taps
+    description: A dilated kernel does not read its holes, unless they were filled with zeros.
+    input: {shape: [1, $c, 9, 9], set: [{at: [0, 0, 3, 4], value: .nan}]}
+    kernel: {shape: [$c, $c, 3, 3]}
+    dilation: 2
+    sweep: {$c: [1, 8]}
+
   - id: nan-under-a-zero-weight
     description: Skipping the zero and multiplying by it both pass.
     input: {shape: [5, 5], set: [{at: [2, 2], value: .nan}]}

@@ -391,3 +391,21 @@ def test_a_damaged_reply_is_refused_or_read_whole(damage, noise):
             header["shape"],
             header["bytes"],
         )
+
+
+def test_a_path_that_forgets_the_declared_flip_fails(run):
+    source = """
+def f(x, w): return right(x, w if x.shape[2] == 7 else w[:, :, ::-1, ::-1])
+f.conformance = {'conventions': {'flip': True}}
+"""
+    results = run(source)
+    assert [cell.ok for cell in results.cells] == [True, True, False, True, True]
+    assert "declares that it turns the kernel 180°" in results.cells[2].detail
+
+
+def test_a_convention_may_be_declared_for_one_op(run):
+    source = """
+def f(x, w): return right(x, w[:, :, ::-1, ::-1])
+f.conformance = {'op_conventions': {'conv': {'flip': True}}}
+"""
+    assert run(source).status == 0

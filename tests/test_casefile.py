@@ -141,6 +141,10 @@ def test_the_command_exits_with_2_on_a_mistake(command, write):
     ("keys", "message"),
     [
         ("input: {shape: [2, 2]}, kernel: box", "add `expect: {error: true}`"),
+        (f"{PLAIN}, bias: 1", "give `true`, or a list such as [1]"),
+        ("input: {shape: [3, 3], fill: 300}, kernel: box, dtype: uint8", "uint8 cannot hold 300"),
+        ("input: [[9007199254740993]], kernel: [[1]], dtype: int64", "int64 cannot hold"),
+        (f"{PLAIN}, expect: {{error: true, shape: [2, 2]}}", "has no output"),
         ("input: [[300]], kernel: [[1]], dtype: uint8", "uint8 cannot hold 300"),
         ("input: [[0.5]], kernel: [[1]], dtype: uint8", "uint8 cannot hold 0.5"),
         ("input: [[1e39]], kernel: [[1]]", "float32 cannot hold 1e+39"),
@@ -403,3 +407,8 @@ def test_a_damaged_file_loads_or_is_refused_in_words(tmp_path_factory, rng, name
     except InputError as error:
         outcome = re.match(r".*damaged\.yaml:\d+: ", str(error))
     assert outcome
+
+
+def test_a_baseline_in_a_folder_of_cases_is_passed_over(write):
+    write("folder/baseline.yaml", "baseline: 1\nbackends: []")
+    assert len(load_cases([write("folder/cases.yaml", CLEAN).parent])) == 1

@@ -333,3 +333,9 @@ def test_a_second_fault_is_named_behind_a_thousand_failures():
 
     results = conformance.run(backends=backend, k="border or degenerate or pointwise")
     assert ("bias",) in [finding.causes for finding in results.findings]
+
+
+def test_a_flip_on_positive_data_is_not_taken_for_a_narrow_accumulator():
+    shapes = [1, 16, 8, 8], [4, 16, 3, 3]
+    made = instance(*[{"shape": shape, "fill": "positive"} for shape in shapes], dtype="bfloat16")
+    assert named(made, call(made, kernel=lambda w: w[:, :, ::-1, ::-1]))[0] == "flip"

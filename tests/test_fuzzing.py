@@ -132,3 +132,15 @@ def test_the_strategies_serve_a_users_own_property_test(example):
 def test_the_strategies_refuse_an_unknown_setting():
     with pytest.raises(conformance.UsageError, match="Did you mean 'float32'"):
         examples(dtypes=["flaot32"])
+
+
+def test_one_convention_is_one_kind_with_the_right_name():
+    def mirrored(input, kernel):
+        return RIGHT["im2col"](
+            input, kernel[..., ::-1], None, (1, 1), ((0, 0), (0, 0)), (1, 1), 1, "zeros"
+        )
+
+    mirrored.conformance = {"dtypes": ["float32"]}
+    assert [failure.cell.causes for failure in campaign(mirrored, cases=200).failures] == [
+        ("flip-axis",)
+    ]

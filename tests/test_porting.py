@@ -39,7 +39,7 @@ def test_explain_infers_what_is_left_out_and_says_so():
         x.transpose(0, 2, 3, 1), w.transpose(2, 3, 1, 0), y.transpose(0, 2, 3, 1)
     )
     assert answer.verdict == "agree"
-    assert "the layout NHWC, the kernel HWIO, groups 2, stride 2 and padding same" in answer.text
+    assert "layout nhwc, kernel layout hwio, groups 2, stride 2 and padding same" in answer.text
 
 
 def test_explain_holds_to_what_is_given():
@@ -222,3 +222,63 @@ def test_port_prints_nothing_that_does_not_match(command, write):
     for source, target in ("wrong.py:f", NAIVE), (NAIVE, "wrong.py:f"):
         done = command("port", case, "--from", source, "--to", target)
         assert (done.status, done.out) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("shapes", "keys", "assumed"),
+    [
+        (
+            ((1, 3, 32, 32), (4, 3, 7, 7)),
+            {"stride": 2, "padding": 3},
+            "stride 2 and padding [3, 3]",
+        ),
+        (((1, 1, 16, 16), (1, 1, 3, 3)), {"padding": 3}, "padding 3"),
+        (((1, 1, 16, 16), (1, 1, 3, 3)), {"stride": [2, 1]}, "stride [2, 1]"),
+        (((1, 3, 64, 64), (2, 3, 16, 16)), {"stride": 16}, "stride 16"),
+        (
+            ((1, 2, 5, 5), (2, 3, 4, 4)),
+            {"op": "conv-transpose", "stride": 2, "padding": 1},
+            "stride 2",
+        ),
+    ],
+)
+def test_explain_infers_common_geometries(shapes, keys, assumed):
+    made = instance(*shapes, **keys)
+    tensors = made.operands.input, made.operands.kernel, output_of(made)[0]
+    answer = conformance.explain(*tensors, op=made.problem.op)
+    assert (answer.verdict, assumed in answer.text) == ("agree", True), answer
+
+
+@pytest.mark.parametrize("dtype", ["float16", "uint8", "float64"])
+def test_explain_allows_one_rounding_to_the_outputs_dtype(dtype):
+    made = instance({"shape": [9, 9], "fill": "positive", "scale": 20}, "box")
+    sums = made.expectation().sums.values
+    output = (np.rint(sums) if dtype == "uint8" else sums).astype(dtype)
+    assert conformance.explain(made.operands.input, made.operands.kernel, output).verdict == "agree"
+
+
+def test_explain_doubts_an_error_that_only_the_worst_case_allows():
+    made = instance(*[{"shape": [n, 512, k, k], "fill": "normal"} for n, k in ((1, 5), (4, 3))])
+    x, w, y = made.operands.input, made.operands.kernel, output_of(made)
+    assert "far above usual rounding" in conformance.explain(x, w, y + 0.5).text
+    assert "far above" not in conformance.explain(x, w, y).text
+
+
+def test_explain_invents_no_gradient():
+    with pytest.raises(conformance.UsageError, match="grad_output"):
+        conformance.explain(np.ones((4, 4)), np.ones((3, 3)), np.ones((4, 4)), op="grad-input")
+
+
+def test_probe_takes_a_backend_whose_parameters_have_defaults():
+    def conv(x, w, stride=(2, 1)):
+        return right(x, w, None, stride, ((0, 0), (0, 0)), (1, 1), 1, "zeros")
+
+    assert conformance.probe(conv).stride == (2, 1)
+
+
+def test_port_keeps_a_flip_that_the_cases_own_kernel_hides(write):
+    def flipping(x, w):
+        return right(x, w[:, :, ::-1, ::-1], None, (1, 1), ((0, 0), (0, 0)), (1, 1), 1, "zeros")
+
+    case = write("c.yaml", "cases: [{id: a, input: {shape: [8, 8]}, kernel: box}]")
+    assert "np.flip(w" in conformance.port(case, flipping, NAIVE)

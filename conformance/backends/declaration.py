@@ -66,9 +66,10 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
             "border": is_padded and problem.border not in ("zeros", self.conventions.border),
             "output_padding": any(problem.output_padding),
         }
-        taken = needs if self.features is None else self.features
-        lacking = next((name for name in needs if needs[name] and name not in taken), None)
-        return lacking and f"takes no `{lacking}` parameter"
+        for name, is_needed in needs.items():
+            if is_needed and self.features is not None and name not in self.features:
+                return f"takes no `{name}` parameter"
+        return None
 
     def conventions_for(self, problem: Problem) -> Convention:
         return self.conventions | self.op_conventions.get(problem.op, REFERENCE)
@@ -98,6 +99,11 @@ def parse_declaration(data: dict[str, Any]) -> Declaration:
             raise UsageError(
                 f"the convention '{name}' cannot be declared; {', '.join(DECLARABLE)} can"
             )
+    rank = min(declaration.ranks, default=0)
+    if any(
+        not 0 <= axis < rank for convention in declared for axis in convention.flipped_axes(rank)
+    ):
+        raise UsageError(f"in its declaration, flip: the spatial axes count from 0 to {rank - 1}")
     if isinstance(declaration.algorithm, dict):
         for condition in declaration.algorithm.values():
             features.check(condition)

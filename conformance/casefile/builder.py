@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from conformance.casefile import bounds, schema
 from conformance.casefile.case import DEFAULT_FILL, Case, Fill, Layer, MistakeError, Source
@@ -33,6 +34,13 @@ def build_case(definition: Any, tensors: TensorReader, **origin: Any) -> Case:
     if spec.op != "conv" and DTYPES[spec.dtype].is_integer:
         raise MistakeError(("dtype",), f"{spec.op} needs a floating-point dtype")
     if spec.expect is not None:
+        if (
+            spec.expect.error
+            and replace(spec.expect, error=None, parameters=None) != schema.Expect()
+        ):
+            raise MistakeError(
+                ("expect", "error"), "an invalid problem has no output to expect more of"
+            )
         for key in "values", "coverage":
             if isinstance(nested := getattr(spec.expect, key), list):
                 numbers(nested, ("expect", key))
@@ -54,7 +62,11 @@ def _respell(value: Any, key: str = "") -> Any:
     """Spell words our way: `SAME_LOWER` is `same-lower`. Only a rejected case pays for this."""
     if isinstance(value, dict):
         return {name: _respell(item, name) for name, item in value.items()}
-    if isinstance(value, list) and key not in ("values", "coverage", "input", "kernel"):
+    if key == "bias" and isinstance(value, int | float) and not isinstance(value, bool):
+        raise MistakeError(
+            (key,), f"give `true`, or a list such as [{value}], with one for each filter"
+        )
+    if isinstance(value, list) and key not in ("values", "coverage", "input", "kernel", "bias"):
         return [_respell(item, key) for item in value]
     if isinstance(value, str) and key in schema.WORD_KEYS:
         word = value.strip().lower().replace("_", "-").replace(" ", "-")
@@ -63,6 +75,8 @@ def _respell(value: Any, key: str = "") -> Any:
             if word.isascii() and word.isdigit() and len(word) < 20
             else _SPELLINGS.get(word, word)
         )
+    if isinstance(value, list) and key == "bias":
+        return [_respell(item) for item in value]
     return float(value) if isinstance(value, float) else value
 
 

@@ -13,6 +13,9 @@ from conformance.meaning.dtypes import DTYPES, Array, DType
 from conformance.meaning.problem import Operands, Problem, Shape
 
 _SMALL = 9
+_TWELVE_BITS = 4099
+# A sum that would keep fewer terms than this is better left whole, and rounded.
+_FEWEST_KEPT = 4
 # Thinning is random, so it aims below the bound to stay within it in every sum.
 _THINNING_MARGIN = 0.6
 _CACHED_ELEMENTS = 2048
@@ -71,7 +74,12 @@ def _exact_sizes(problem: Problem, data: Source, weights: Source) -> tuple[int, 
     peaks = []
     for own, other, large in zip(given, reversed(given), is_large, strict=True):
         if large:  # Past eleven bits, neither TF32 nor a half format can hold them.
-            peaks.append(max(int(per_product / (other or least)), min(4099, int(room) // 16)))
+            peaks.append(
+                max(
+                    int(per_product / (other or least)),
+                    min(_TWELVE_BITS, int(room) // _FEWEST_KEPT // 4),
+                )
+            )
         elif other:
             peaks.append(own or min(max(int(per_product / other), least), _SMALL))
         else:
@@ -79,7 +87,7 @@ def _exact_sizes(problem: Problem, data: Source, weights: Source) -> tuple[int, 
     if all(is_large):
         peaks = [max(math.isqrt(int(per_product)), least)] * 2
     share = per_product / (peaks[0] * peaks[1])
-    can_help = share * problem.terms >= 4 and _is_integers(data)
+    can_help = share * problem.terms >= _FEWEST_KEPT and _is_integers(data)
     return peaks[0], peaks[1], _THINNING_MARGIN * share if share < 1 and can_help else 1.0
 
 

@@ -105,6 +105,8 @@ def _read(path: Path) -> schema.File:
     document: Any = read_yaml(path, schema.TEXT_KEYS)
     if document is None:
         raise InputError(f"{path}:1: the file is empty; it needs a list under `cases:`")
+    if isinstance(document, dict) and "baseline" in document and "cases" not in document:
+        return schema.File(cases=[])  # A baseline may well be kept in a folder of cases.
     if not isinstance(document, dict) or ("id" in document and "cases" not in document):
         raise InputError(f"{path}:1: cases go in a list under the key `cases:`")
     try:

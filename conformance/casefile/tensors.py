@@ -69,11 +69,18 @@ class TensorReader:
         shape = tuple(given.shape or ()) if array is None else array.shape
         order = axis_order(layout, len(shape), leading, key)
         ours = tuple([1 if axis is None else shape[axis] for axis in order])
-        if 0 in ours[leading == "nc" :]:
+        if 0 in (ours[1:] if leading == "nc" else ours):
             raise MistakeError(key, f"the shape {list(shape)} is empty; only a batch may be")
         edits = tuple(_edit(edit, shape, order, key) for edit in given.set)
         if array is None:
             source: Source = _fill(given, edits)
+            typed = [given.fill] if isinstance(given.fill, float) else []
+            if typed or edits:
+                with np.errstate(all="ignore"):
+                    constants = np.r_[
+                        np.multiply(typed, given.scale) + given.offset, [e.value for e in edits]
+                    ]
+                cast_exactly(constants, dtype, key)
         else:
             if given.fill is not None or given.seed is not None:
                 raise MistakeError(key, "`fill` and `seed` go with `shape` alone")
@@ -171,7 +178,9 @@ def cast_exactly(array: Array, dtype: DType, key: KeyPath) -> Array:
     """Cast given numbers, which may round a fraction but never overflows or drops one."""
     with np.errstate(all="ignore"):
         cast = np.ascontiguousarray(array.astype(dtype.numpy))
-        lost = cast != array if dtype.is_integer else np.isinf(cast) & np.isfinite(array)
+        lost = np.isinf(cast) & np.isfinite(array)
+        if dtype.is_integer:  # Past 2^53, neither a typed number nor the reference is exact.
+            lost = (cast != array) | (np.abs(array.astype(np.float64)) >= 2**53)
     if lost.any():
         raise MistakeError(key, f"{dtype.name} cannot hold {array[lost][0]:g}; set another `dtype`")
     cast.flags.writeable = False

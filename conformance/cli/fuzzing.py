@@ -48,6 +48,8 @@ def fuzz(
             raise UsageError(f"unknown op '{name}'. {suggest(name, OPS)}")
     with Pool([parse_spec(backend)], timeout) as pool:
         pool.require_available()
+        if undeclared := [name for name in op or () if name not in pool.workers[0].declaration.ops]:
+            raise IncompleteError(f"{backend} does not declare the op {undeclared[0]}")
         with progress_bar(math.ceil(min(seconds, 1e9)), "Fuzzing, in seconds") as advance:
             campaign = Fuzzer(pool, seed, op or ()).run(
                 seconds, cases or math.inf, _each_second(advance)

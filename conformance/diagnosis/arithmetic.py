@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from conformance.meaning.convention import Convention, Precision, narrow
+from conformance.meaning.convention import Convention, NonFinite, Precision, narrow
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.limits import Expectation
 
@@ -27,9 +27,10 @@ def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
                 for rounding in "truncate", "floor", "ceil":
                     yield Convention(overflow=overflow, rounding=rounding)
     elif not sums.is_finite:
-        for treatment in "operands-zeroed", "outputs-zeroed", "clamped", "spread":
-            yield Convention(non_finite=treatment)
+        yield from (Convention(non_finite=treatment) for treatment in get_args(NonFinite))
     else:
+        if sums.bound > DTYPES[sums.problem.dtype].highest:
+            yield Convention(non_finite="clamped")
         yield from _precisions(expectation, output.astype(np.float64))
 
 
@@ -52,7 +53,9 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         return
     tried = _PRECISIONS if is_close else ("float16", "float32")
     narrower = [p for p in tried if _is_narrower(p, dtype.name)]
-    held = [p for p in narrower if np.array_equal(narrow(output, p), output)]
+    held = [
+        p for p in narrower if dtype.name not in p and np.array_equal(narrow(output, p), output)
+    ]
     operands = np.concatenate(
         [t.ravel() for t in (sums.data, sums.weights, sums.bias)], dtype=float
     )
@@ -85,4 +88,4 @@ def _is_narrower(precision: Precision, dtype: str) -> bool:
     if dtype == "float64":
         return True
     name = precision.partition("-")[0]
-    return name not in ("float32", dtype) and (dtype == "float32" or name != "tf32")
+    return name != "float32" and (dtype == "float32" or name != "tf32")

@@ -85,13 +85,16 @@ class _Search:
         if not scope:
             return Diagnosis()
         self._scope, self._varied = scope, 0
-        output, wrong = self._output, self._wrong
-        evidence = self._evidence()
-        if wrong is not None and scope & _ARITHMETIC and (plain := self._check(REFERENCE)[0]):
+        evidence, plain = self._evidence(), None
+        if self._wrong is not None and scope & _ARITHMETIC:
+            plain = self._check(REFERENCE)[0]
+        if plain is not None:
             is_rounding = "precision" in causes_of(plain, self._problem)
-            if (evidence if is_rounding else output.size) > 2:
+            is_sure = (evidence if is_rounding else self._output.size) > 2
+            # A bound on noise is met by much else, so what can be recomputed is looked for first.
+            if is_sure and plain.accumulator is None and plain.algorithm == "direct":
                 return Diagnosis((plain,))
-            self._found[mask_of(("precision",))] = plain
+            self._varied = _MOST_VARIED
         most = min(len(scope - _ARITHMETIC), MOST_CAUSES)
         frames = list(self._frames()) if most else []
         # One cause is the common case, and much the cheapest to look for.
@@ -100,6 +103,8 @@ class _Search:
                 self._sift(halves, frame, costs, evidence)
             if any(evidence >= mask.bit_count() + 2 for mask in self._found):
                 break
+        if plain is not None and not (self._found and evidence > 2):
+            self._found = {mask_of(("precision",)): plain, **self._found}
         if not self._found:
             return Diagnosis()
         fewest = min(mask.bit_count() for mask in self._found)

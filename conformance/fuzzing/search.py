@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from conformance.backends.pool import Pool
+from conformance.casefile.case import DEFAULT_FILL
 from conformance.fuzzing.drawing import draw
 from conformance.fuzzing.shrinking import shrink
 from conformance.fuzzing.sketch import Sketch
 from conformance.fuzzing.swarms import Swarms
 from conformance.results.findings import kind_of
 from conformance.results.model import JUDGED, Cell
+from conformance.results.settle import settle
 from conformance.runner import Runner
 
 _CASES_PER_SWARM = 4
@@ -101,7 +103,7 @@ class Fuzzer:
     def _keep(self, failure: Failure) -> None:
         examples = self._examples.setdefault(_kind(failure.cell), {})
         is_explained = failure.cell.defect or _causes(failure.cell)
-        traits = () if is_explained else _essentials(failure.sketch)[:5]
+        traits = () if is_explained else _setting(failure.sketch)
         if traits not in examples and len(examples) == _EXAMPLES_PER_KIND:
             traits = next(iter(examples))
         kept = examples.setdefault(traits, failure)
@@ -113,19 +115,24 @@ class Fuzzer:
     def _reduce(self, seconds: float) -> list[Failure]:
         """Shrink the examples, and merge those that turn out to be the same."""
         found = [failure for examples in self._examples.values() for failure in examples.values()]
-        end, distinct = time.monotonic() + seconds, dict[tuple[object, ...], Failure]()
+        end = time.monotonic() + seconds
         for done, failure in enumerate(found):
             if seconds and self._worker.unavailable is None:
                 now = time.monotonic()
                 self._minimise(failure, now + (end - now) / min(len(found) - done, 3))
-            is_explained = failure.cell.defect or _causes(failure.cell)
-            key = *_kind(failure.cell), *(() if is_explained else _essentials(failure.sketch))
+        settle([failure.cell for failure in found])
+        distinct: dict[tuple[object, ...], Failure] = {}
+        for failure in found:
+            cell = failure.cell
+            key = (
+                (cell.defect,)
+                if cell.defect
+                else cell.causes or (*_kind(cell), *_essentials(failure.sketch))
+            )
             kept = distinct.setdefault(key, failure)
             if kept is not failure:
                 failure.count = kept.count = failure.count + kept.count
-                distinct[key] = min(
-                    kept, failure, key=lambda f: (not f.is_replayed, _bulk(f.sketch))
-                )
+                distinct[key] = min(kept, failure, key=_preference)
         return sorted(distinct.values(), key=lambda f: (f.cell.defect is not None, -f.count))
 
     def _minimise(self, failure: Failure, deadline: float) -> None:
@@ -144,7 +151,7 @@ class Fuzzer:
             if cell := self._replay(small, failure, is_fresh=True):
                 failure.sketch = small
                 # The smallest case may be too small to name the cause that the first one showed.
-                if not (cell.inconclusive and _causes(failure.cell) in _fits(cell, ())):
+                if not (cell.inconclusive and _causes(failure.cell) in _fits(cell)):
                     failure.cell = cell
                 return
 
@@ -168,10 +175,9 @@ def _causes(cell: Cell) -> tuple[str, ...]:
     return () if cell.inconclusive else cell.causes
 
 
-def _fits(cell: Cell, *more: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+def _fits(cell: Cell) -> Iterator[tuple[str, ...]]:
     yield from (rival.causes for rival in cell.explanations)
     yield from [cell.causes] if cell.causes else []
-    yield from more
 
 
 def _kind(cell: Cell) -> tuple[str, ...]:
@@ -181,15 +187,21 @@ def _kind(cell: Cell) -> tuple[str, ...]:
     return _causes(cell) or (kind_of(verdict, cell.aspect, cell.detail),)
 
 
+def _preference(failure: Failure) -> tuple[bool, bool, int]:
+    return not failure.is_replayed, failure.cell.inconclusive, _bulk(failure.sketch)
+
+
+def _setting(sketch: Sketch) -> tuple[object, ...]:
+    """Return what tends to set one defect apart from another, even before shrinking."""
+    is_plain = sketch.input == sketch.kernel == DEFAULT_FILL
+    return sketch.op, sketch.dtype, sketch.memory, sketch.border, is_plain
+
+
 def _essentials(sketch: Sketch) -> tuple[object, ...]:
     """Return what is not plain about a sketch. After shrinking, the failure needs all of it."""
     sides = sketch.sides
     return (
-        sketch.op,
-        sketch.dtype,
-        sketch.memory,
-        sketch.border,
-        sketch.input.name != "integers" or bool(sketch.input.edits or sketch.kernel.edits),
+        *_setting(sketch),
         len(sides),
         sketch.bias,
         min(sketch.batch, 2),

@@ -47,8 +47,7 @@ else:
 def write_failure(pool: Pool, failure: Failure, folder: Path) -> Path:
     """Write the two files, and return the case file's path."""
     cell = failure.cell
-    label = cell.defect or "-".join(() if cell.inconclusive else cell.causes)
-    label = label or ("mismatch" if cell.inconclusive else cell.verdict)
+    label = cell.defect or "-".join(cell.causes) or cell.verdict
     case = failure.sketch.case()
     definition = definition_of(case.layers[0]) | ({"calls": case.calls} if case.calls > 1 else {})
     # Named by content, so that a later run neither overwrites another finding nor repeats this one.

@@ -38,8 +38,6 @@ def unmet(case: Case, record: model.Case) -> tuple[str, ...]:
 def _comparisons(case: Case, expect: Expect, record: model.Case) -> Iterator[tuple[str, Any, Any]]:
     yield "parameters", expect.parameters, record.parameters
     if record.shape is None:
-        given = [key for key, value in asdict(expect).items() if value is not None]
-        yield from ((k, "one", "none") for k in given if k not in ("error", "parameters"))
         return
     yield "shape", expect.shape, list(_without_ones(record.shape, len(expect.shape or ())))
     if expect.dropped is not None:

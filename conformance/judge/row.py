@@ -45,7 +45,7 @@ class Tally:
 
     answers: int = 0
     worst: Judgement = AGREE
-    rank: tuple[int, bool, bool, bool] = (-1, False, False, False)
+    gravity: tuple[int, bool, bool, bool] = (-1, False, False, False)
     layer: int = 0
     call: str = ""
     shape: Shape | None = None
@@ -132,9 +132,9 @@ class Row:
         is_fault = judgement.verdict == "differs" and not judgement.is_declared
         severity = _SEVERITY.index("mismatch" if is_fault else judgement.verdict)
         # Of equals, prefer a sure verdict, then an unexplained one, then one with a remark.
-        rank = severity, judgement.is_conclusive, not is_fault, bool(judgement.detail)
-        if rank > tally.rank:
-            tally.worst, tally.rank = judgement, rank
+        gravity = severity, judgement.is_conclusive, not is_fault, bool(judgement.detail)
+        if gravity > tally.gravity:
+            tally.worst, tally.gravity = judgement, gravity
             tally.layer, tally.call = trial.layer, outcome.reply.call
 
     def cell(self, column: int, backend: str) -> model.Cell:

@@ -33,12 +33,12 @@ def trials_of(case: Case) -> Iterator[Trial]:
 
 
 def _calls(layer: Layer, number: int, count: int) -> Iterator[Trial]:
-    """The second call has all new numbers, later ones one new tensor each, and the last none."""
+    """The second call has all new numbers, later ones one new tensor each, the last none."""
     operands = operands_of(layer, number)
     yield Trial(Instance(layer.problem, operands), number)
     names = list(operands.named())
     for call in range(1, count):
-        is_repeat = call == count - 1
+        is_repeat = call == count - 1 and call > 1
         if not is_repeat:
             fresh = operands_of(layer, number + call * LAYERS).named()
             changed = names if call == 1 else [names[(call - 2) % len(names)]]

@@ -9,6 +9,7 @@ from conformance.backends.messages import Outcome, Reply
 from conformance.diagnosis.allowance import Allowance
 from conformance.diagnosis.locate import locate
 from conformance.diagnosis.search import EFFORT, Claims, diagnose
+from conformance.diagnosis.wording import describe
 from conformance.judge.shapes import shape_rule
 from conformance.meaning.convention import REFERENCE, Convention, reshape
 from conformance.meaning.dtypes import DTYPES, Array
@@ -31,6 +32,8 @@ class Judgement(Struct, frozen=True, gc=False):
 
 AGREE = Judgement("agree")
 NO_CLAIMS = Claims()
+_THROUGH_HOLES = Convention(non_finite="through-holes")
+_PERMISSIONS = ("overflow", "rounding", "precision", "narrowed", "output_precision")
 _PROVES_NOTHING = "The limit is so wide that zeros would pass, so this proves nothing."
 
 
@@ -64,9 +67,10 @@ def judge(
 
 def claims_of(problem: Problem, declaration: Declaration, reply: Reply) -> Claims:
     channel_sums = problem.channels // problem.groups if "channel-sum" in reply.emulated else 0
-    return Claims(
-        declaration.conventions, declaration.arithmetic(problem, reply.algorithm), channel_sums
-    )
+    summing = declaration.arithmetic(problem, reply.algorithm)
+    if "dilation" in reply.emulated:  # The holes are then zero weights to the library.
+        summing |= _THROUGH_HOLES
+    return Claims(declaration.conventions_for(problem), summing, channel_sums)
 
 
 def compare(
@@ -85,11 +89,16 @@ def compare(
         if has_shape:
             return _mismatch("dtype", f"It returns {dtypes}.")
         return _wrong_shape(instance, output, f", and {dtypes}")
+    own = relevant_parts(declared, problem)
     if has_shape and expectation.accepts(output):
         if expectation.proves_nothing:
             return Judgement("agree", _PROVES_NOTHING, proves_nothing=True)
-        return AGREE
-    own = relevant_parts(declared, problem)
+        # A backend may be more precise than it says, but a path that forgets its flip is wrong.
+        promised = own if own is REFERENCE else own.without(*_PERMISSIONS)
+        if promised == REFERENCE or instance.reproduces(promised | summing, output, channel_sums):
+            return AGREE
+        does = describe(promised, problem)
+        return _mismatch("declaration", f"It matches the reference, but declares that it {does}.")
     if own != REFERENCE and instance.reproduces(own | summing, output, channel_sums):
         for name in own.changes():  # Name only the parts that this case shows.
             less = own.without(name)
@@ -132,4 +141,8 @@ def relevant_parts(declared: Convention, problem: Problem) -> Convention:
     idle = [] if DTYPES[problem.dtype].is_integer else ["overflow", "rounding"]
     if problem.padding != "same" or reshape(declared, problem).pads == problem.pads:
         idle.append("same")
+    if declared.precision == problem.dtype:
+        idle += ["precision", "narrowed"]
+    if declared.output_precision == problem.dtype:
+        idle.append("output_precision")
     return declared.without(*idle)

@@ -29,6 +29,7 @@ BiasOrder = Literal["reversed", "first-group", "first-channel"]
 Precision = Literal[
     "float32", "tf32", "tf32-truncated", "float16", "bfloat16", "bfloat16-truncated"
 ]
+NonFinite = Literal["operands-zeroed", "outputs-zeroed", "clamped", "through-holes", "spread"]
 Accumulator = Literal["float64", "float32", "float16", "bfloat16"]
 Algorithm = Literal["direct", "fft", "winograd"]
 
@@ -66,7 +67,7 @@ class Convention(
     output_precision: Precision | None = None
     accumulator: Accumulator | None = None
     algorithm: Algorithm = "direct"
-    non_finite: Literal["operands-zeroed", "outputs-zeroed", "clamped", "spread"] | None = None
+    non_finite: NonFinite | None = None
 
     def changes(self) -> dict[str, Any]:
         """Return the fields that differ from the reference's."""

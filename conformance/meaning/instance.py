@@ -53,6 +53,8 @@ class Instance:
         rest = (
             convention if convention is REFERENCE else convention.without(*_GEOMETRY, *ARITHMETIC)
         )
+        if rest.non_finite not in (None, "operands-zeroed"):  # The others leave the sums alone.
+            rest = rest.without("non_finite")
         if (known := self._sums.get((problem, rest))) is None:
             known = Sums(problem, apply(rest, self.problem, self.operands))
             _remember(self._sums, (problem, rest), known)

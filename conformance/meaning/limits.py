@@ -100,7 +100,8 @@ class Expectation:
         terms, transform = sums.problem.terms + 1, self._transform_roundings
         relative = 2 * (terms + transform) * accumulator.roundoff
         relative += terms * DTYPES["float64"].roundoff  # The reference's own error.
-        relative += (bool(sums.bias.size) + self._channel_sums) * dtype.roundoff
+        roundings = bool(sums.bias.size) + self._channel_sums + sums.problem.copies - 1
+        relative += roundings * dtype.roundoff
         underflow = (terms + transform) * accumulator.smallest_normal
         underflow += (1 + self._channel_sums) * dtype.smallest_normal
         with np.errstate(all="ignore"):
@@ -136,6 +137,8 @@ class Expectation:
         if not dtype.is_integer:
             if self.convention.output_precision:
                 values = narrow(values.astype(np.float64), self.convention.output_precision)
+            if self.convention.non_finite == "clamped":
+                values = values.clip(dtype.lowest, dtype.highest)
             rounded = values.astype(dtype.numpy, copy=False)
             return rounded if rounded.itemsize > 2 else rounded.astype(np.float32)
         whole: Array = _TO_INTEGER[self.convention.rounding](values.astype(np.float64))
@@ -170,6 +173,8 @@ class Expectation:
         right = np.where(forced == 0, within_limit, (output == forced) | is_nan & np.isnan(forced))
         if treatment == "spread" or self.convention.algorithm != "direct":
             return np.asarray(right | ~np.isfinite(output))
+        if treatment == "through-holes":
+            right |= is_nan & self.sums.nan_in_holes
         return np.asarray(right | is_nan & self.sums.may_be_nan)
 
     @cached_property

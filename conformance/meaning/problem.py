@@ -125,9 +125,14 @@ class Problem(Struct, frozen=True, omit_defaults=True, gc=False):
             return self.channels // self.groups * self.taps
         if self.op == "grad-kernel":
             return self.batch * math.prod([axis.windows for axis in self.axes])
-        # A border shows a pixel again in the padding, and each copy adds to its gradient.
-        copies = 1 if self.border == "zeros" else math.prod(a + b + 1 for a, b in self.pads)
-        return self.filters // self.groups * self.taps * copies
+        return self.filters // self.groups * self.taps * self.copies
+
+    @property
+    def copies(self) -> int:
+        """An upper bound on the partial gradients of a pixel, which a border shows many times."""
+        if self.op != "grad-input" or self.border == "zeros":
+            return 1
+        return math.prod(max(before, 0) + max(after, 0) + 1 for before, after in self.pads)
 
 
 class Operands(Struct, frozen=True, gc=False):

@@ -90,19 +90,19 @@ class Sums:
     def may_be_nan(self) -> Array:
         """Where a library that multiplies by zero gives NaN, and one that skips it does not.
 
-        The zero may be a weight, a hole of a dilated kernel, padding, or a gap left by a stride.
+        The zero may be a weight, padding, or a gap that a transposed convolution's stride leaves.
         """
         problem, (data, weights, _) = self.problem, self._given
         spoiled = ~np.isfinite(data)
         smallest_normal = DTYPES[problem.dtype].weights.smallest_normal
         may = self._meets(spoiled, np.abs(weights) < smallest_normal)
-        may |= self._meets_holes(spoiled)
         may |= self._channel_totals(~np.isfinite(weights)) > 0
         return may
 
-    def _meets_holes(self, spoiled: Array) -> Array:
-        """Return where a marked datum lies between the weights, were their gaps filled in."""
-        problem = self.problem
+    @cached_property
+    def nan_in_holes(self) -> Array:
+        """Where a NaN or Inf lies between the weights, and comes out if zeros fill their gaps."""
+        problem, spoiled = self.problem, ~np.isfinite(self._given[0])
         if problem.op == "grad-kernel":
             axes = [
                 replace(a, windows=span_of(a.windows, a.stride), stride=1) for a in problem.axes

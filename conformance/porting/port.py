@@ -11,12 +11,13 @@ from conformance.backends.messages import Outcome, encode_request
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
 from conformance.backends.spec import Backend, parse_spec
 from conformance.backends.worker import Worker
+from conformance.casefile.case import Layer
 from conformance.casefile.data import operands_of
 from conformance.casefile.loader import load_cases
 from conformance.casefile.selection import select
 from conformance.diagnosis.wording import describe
 from conformance.errors import IncompleteError, UnexplainedError, UsageError
-from conformance.judge.verdict import judge, relevant_parts
+from conformance.judge.verdict import claims_of, judge, relevant_parts
 from conformance.meaning.convention import REFERENCE, Convention
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
@@ -60,7 +61,8 @@ def port(
                 if len(layers) == 1
                 else "convolve_" + re.sub(r"\W+", "_", title, flags=re.A).strip("_")
             )
-            name += f"_{len(functions)}" * (name in functions)
+            if name in functions:
+                name = f"{name}_{len(functions)}"
             instance = Instance(layer.problem, operands_of(layer))
             preamble, functions[name] = port_instance(pool, *workers, instance, title, name)
     return "\n\n\n".join([preamble, *functions.values()]) + "\n"
@@ -71,39 +73,53 @@ def port_instance(
 ) -> tuple[str, str]:
     """Return the imports, and a function of this name with a comment that says what was checked."""
     problem = instance.problem
-    (original,) = pool.call(source, [encode_request(problem, instance.operands)])
-    judgement = judge(instance, original, source.declaration)
-    if judgement.verdict not in ("agree", "differs"):
-        raise UnexplainedError(
-            f"{title}: {source.spec.name} is {judgement.verdict}: {judgement.detail}"
-        )
-    convention = judgement.conventions[0] if judgement.conventions else REFERENCE
-    # The code should also be right for other numbers, on which a declared flip would show.
-    declared = source.declaration.conventions
-    if instance.reproduces(convention | declared, _output(original), problem.channels):
-        convention |= relevant_parts(declared, problem)
-    does = f", which {describe(convention, problem)}" if convention != REFERENCE else ""
-    origin = _label(source) + does
-    names = [VARIABLES[tensor] for tensor in instance.operands.named()]
-    for plan in plans(problem, convention, target.declaration.conventions):
+    # The case's own kernel may be symmetric, and the code must also be right for other numbers.
+    trials = [Instance(problem, operands_of(Layer(problem))), instance]
+    originals = pool.call(source, [encode_request(problem, trial.operands) for trial in trials])
+    convention = _convention_of(source, trials, originals, title)
+    does = "" if convention == REFERENCE else f", which {describe(convention, problem)}"
+    origin, names = _label(source) + does, [VARIABLES[key] for key in instance.operands.named()]
+    obstacle = "it declines the problem"
+    for plan in plans(problem, convention, target.declaration.conventions_for(problem)):
         written = source_of(pool, target, plan.problem, _stand_ins(plan.problem))
         if written is None:
             continue
-        function = function_source(
-            name, names, "\n".join([*plan.before, written.script, *plan.after])
-        )
+        body = "\n".join([*plan.before, written.script, *plan.after])
+        function = function_source(name, names, body)
         code = f"{function}\ny = {name}({', '.join(names)})"
         # The target's declaration is about the call inside, which has been asked about already.
-        request = replace(
-            encode_request(problem, instance.operands, code=code), problem=plan.problem
-        )
-        (ported,) = pool.call(target, [request])
-        summing = target.declaration.arithmetic(plan.problem, written.algorithm)
-        if _matches(instance, convention | summing, original, ported):
-            proof = _proof(problem, original, ported)
+        requests = [encode_request(problem, trial.operands, code=code) for trial in trials]
+        ported = pool.call(target, [replace(request, problem=plan.problem) for request in requests])
+        wanted = convention | claims_of(plan.problem, target.declaration, written).summing
+        if all(
+            _matches(trial, wanted, outcome) for trial, outcome in zip(trials, ported, strict=True)
+        ):
+            proof = _proof(problem, originals[-1], ported[-1])
             report = f"{title}: {_label(target)} in place of {origin}. {proof}"
             return written.preamble, f"{comment(report)}\n{function}"
-    raise UnexplainedError(f"{title}: no call in {_label(target)} reproduces {origin}")
+        obstacle = ported[-1].reply.reason or "its output differs"
+    raise UnexplainedError(f"{title}: no call in {_label(target)} reproduces {origin}: {obstacle}")
+
+
+def _convention_of(
+    source: Worker, trials: list[Instance], outcomes: list[Outcome], title: str
+) -> Convention:
+    """Return all that the source declares or shows, which must reproduce each of its outputs."""
+    convention = relevant_parts(
+        source.declaration.conventions_for(trials[0].problem), trials[0].problem
+    )
+    for trial, outcome in zip(trials, outcomes, strict=True):
+        judgement = judge(trial, outcome, source.declaration)
+        if judgement.verdict not in ("agree", "differs"):
+            raise UnexplainedError(
+                f"{title}: {source.spec.name} is {judgement.verdict}: {judgement.detail}"
+            )
+        summing = claims_of(trial.problem, source.declaration, outcome.reply).summing
+        if not _matches(trial, convention | summing, outcome) and judgement.conventions:
+            convention |= judgement.conventions[0]
+        if not _matches(trial, convention | summing, outcome):
+            raise UnexplainedError(f"{title}: {source.spec.name} follows no one convention")
+    return convention
 
 
 def _stand_ins(problem: Problem) -> Operands:
@@ -122,14 +138,12 @@ def _output(outcome: Outcome) -> Array:
     return outcome.output
 
 
-def _matches(
-    instance: Instance, convention: Convention, original: Outcome, ported: Outcome
-) -> bool:
-    """Both must be right under the source's convention, and so within rounding of each other."""
-    if ported.output is None or ported.output.dtype != _output(original).dtype:
+def _matches(instance: Instance, convention: Convention, outcome: Outcome) -> bool:
+    """Two outputs that are right under one convention are within rounding of each other."""
+    problem, output = instance.problem, outcome.output
+    if output is None or output.dtype != DTYPES[problem.dtype].numpy:
         return False
-    channel_sums = instance.problem.channels // instance.problem.groups
-    return instance.reproduces(convention, ported.output, channel_sums)
+    return instance.reproduces(convention, output, problem.channels // problem.groups)
 
 
 def _label(worker: Worker) -> str:

@@ -20,7 +20,9 @@ JUDGED = ("agree", "differs", "mismatch")
 
 ChangeKind = Literal["broken", "changed", "fixed", "removed", "added", "edited"]
 
-Aspect = Literal["values", "shape", "dtype", "validity", "arguments", "repeatability"]
+Aspect = Literal[
+    "values", "shape", "dtype", "validity", "arguments", "repeatability", "declaration"
+]
 Flip = Literal["no", "yes", "cannot-tell", "unknown"]
 Dropped = tuple[tuple[int, ...], ...]
 

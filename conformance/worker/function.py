@@ -7,6 +7,8 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, Callable
 
+import numpy as np
+
 from conformance.errors import UsageError, suggest
 from conformance.worker.adapter import Adapter, Script
 from conformance.worker.protocol import Request, numpy_dtype
@@ -47,7 +49,7 @@ class Function(Adapter):
                 raise UsageError("it declares a gradient, so it must take `grad_output`")
 
     def start(self) -> None:
-        self.namespace["function"] = self._function
+        self.namespace.update(function=self._function, np=np)
 
     def library(self) -> tuple[str, str]:
         return str(self._library[0]), str(self._library[1])
@@ -103,7 +105,17 @@ class BlackBox(Adapter):
 
     def __init__(self, target: Any) -> None:
         super().__init__()
-        self.namespace["function"] = target() if inspect.isclass(target) else target
+        self._function = target() if inspect.isclass(target) else target
+        self.namespace["call"] = self._call
+
+    def _call(self, image: Any, kernel: Any) -> Any:
+        try:
+            return np.asarray(self._function(image[0, 0], kernel[0, 0]))[None, None]
+        except Exception as error:
+            try:  # It may be a backend whose other parameters all have defaults.
+                return self._function(image, kernel)
+            except Exception:
+                raise error from None
 
     @staticmethod
     def fits(target: Any) -> bool:
@@ -119,4 +131,4 @@ class BlackBox(Adapter):
         return not hasattr(target, "conformance")
 
     def write(self, request: Request, script: Script) -> None:
-        script.add_call("y", "np.asarray(function(x[0, 0], w[0, 0]))[None, None]")
+        script.add_call("y", "call(x, w)")

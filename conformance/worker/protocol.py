@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import json
-import math
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -16,6 +15,9 @@ if TYPE_CHECKING:
 
 VERSION = 1
 REQUESTS_FD, REPLIES_FD, CONTROL_FD = 3, 4, 5
+
+_decode = json.JSONDecoder().raw_decode
+_encode = json.JSONEncoder(check_circular=False).encode
 
 
 @dataclass
@@ -71,14 +73,11 @@ def read_request(stream: BinaryIO) -> Request | None:
     line = stream.readline()
     if not line:
         return None
-    header = json.loads(line)
+    header = _decode(line.decode())[0]
     payload, offset, tensors = stream.read(header.pop("bytes")), 0, {}
     for tensor in header.pop("tensors"):
-        dtype, count = numpy_dtype(tensor["dtype"]), math.prod(tensor["shape"])
-        tensors[tensor["name"]] = np.frombuffer(payload, dtype, count, offset).reshape(
-            tensor["shape"]
-        )
-        offset += count * dtype.itemsize
+        array = np.ndarray(tensor["shape"], numpy_dtype(tensor["dtype"]), payload, offset)
+        tensors[tensor["name"]], offset = array, offset + array.nbytes
     for name in "stride", "dilation", "output_padding":
         header[name] = tuple(header[name])
     header["pads"] = tuple(map(tuple, header["pads"]))
@@ -86,7 +85,7 @@ def read_request(stream: BinaryIO) -> Request | None:
 
 
 def write_message(stream: BinaryIO, header: dict[str, Any], payload: bytes = b"") -> None:
-    stream.write(json.dumps(header).encode() + b"\n")
+    stream.write(_encode(header).encode() + b"\n")
     stream.write(payload)
     # Nothing may wait in a buffer: the host blames a crash on the first unanswered request.
     stream.flush()

@@ -13,8 +13,8 @@ Each was confirmed in a fresh process by a stand-alone script, and is recorded a
 [conformance/gate/known_defects/](../conformance/gate/known_defects), from which this page is made.
 
 A cell that meets one keeps its verdict and stays in the report. It passes the gate on a shipped
-case only: if your own case meets one, it fails with the explanation. A range of versions starts at the
-oldest in which the defect was seen, and ends only once a release is known to mend it.""")
+case only: if your own case meets one, it fails with the explanation. A range of versions starts
+at the oldest in which the defect was seen, and ends only once a release is known to mend it.""")
 
 by_library = sorted(known_defects(), key=lambda defect: defect.library)
 for library, defects in groupby(by_library, key=lambda defect: defect.library):

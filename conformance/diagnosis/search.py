@@ -152,7 +152,8 @@ class _Search:
             if len(screen) <= 2:
                 break
             screen.test(sample)
-        for _ in range(_MOST_CHECKS):
+        # The screen cannot follow a border into a gradient, so far more is left to check there.
+        for _ in range(_MOST_CHECKS * (8 if self._problem.copies > 1 else 1)):
             fewest = min((mask.bit_count() for mask in self._found), default=MOST_CAUSES)
             is_settled = screen and screen.simplest_cost > fewest and evidence >= fewest + 2
             if not screen or is_settled or len(self._found) >= _MOST_RIVALS:
@@ -184,6 +185,8 @@ class _Search:
             return None, wrong
         for number, variation in enumerate(arithmetic.variations(expectation, output)):
             self._varied += number == 0 and not DTYPES[problem.dtype].is_integer
+            if variation.accumulator and candidate != REFERENCE:
+                continue  # So wide a bound would fit one wrong candidate as well as another.
             varied = self._instance.expectation(candidate | summing | variation, channel_sums)
             if varied.accepts(output) and arithmetic.is_telling(varied, output):
                 return candidate | variation, None

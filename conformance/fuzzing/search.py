@@ -124,11 +124,8 @@ class Fuzzer:
         distinct: dict[tuple[object, ...], Failure] = {}
         for failure in found:
             cell = failure.cell
-            key = (
-                (cell.defect,)
-                if cell.defect
-                else cell.causes or (*_kind(cell), *_essentials(failure.sketch))
-            )
+            key: tuple[object, ...] = (cell.defect,) if cell.defect else cell.causes
+            key = key or (*_kind(cell), *_essentials(failure.sketch))
             kept = distinct.setdefault(key, failure)
             if kept is not failure:
                 failure.count = kept.count = failure.count + kept.count

@@ -119,7 +119,7 @@ def _groups(
 
 
 def _geometries(given: Problem, sizes: Shape, intent: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return values for the stride and padding left out that give these sizes, then the defaults."""
+    """Return the strides and paddings, where left out, that give these sizes; then defaults."""
     defaults = {k: v for k, v in {"stride": 1, "padding": "valid"}.items() if k not in intent}
     if len(sizes) != given.rank or not defaults:
         return [defaults]
@@ -135,7 +135,8 @@ def _geometries(given: Problem, sizes: Shape, intent: dict[str, Any]) -> list[di
         ]
         if all(per_axis):
             shared = sorted(set.intersection(*map(set, per_axis)))
-            for stride in shared[:2] or [[strides[0] for strides in per_axis]]:
+            likeliest: list[Any] = shared[:2]
+            for stride in likeliest or [[strides[0] for strides in per_axis]]:
                 guess = {"stride": stride, "padding": padding}
                 guesses.append({name: guess[name] for name in defaults})
     return [*sorted(guesses, key=lambda guess: isinstance(guess.get("stride"), list)), defaults]

@@ -105,7 +105,7 @@ class BlackBox(Adapter):
 
     def __init__(self, target: Any) -> None:
         super().__init__()
-        self._function = target() if inspect.isclass(target) else target
+        self._function: Any = target() if inspect.isclass(target) else target
         self.namespace["call"] = self._call
 
     def _call(self, image: Any, kernel: Any) -> Any:

@@ -1,7 +1,7 @@
 defects:
   - id: keras-tensorflow-half-precision-sums
     library: keras
-    versions: ">=3.14.1,<=3.16.0"
+    versions: ">=3.14.1"
     backends: [keras]
     facts: {engine: tensorflow}
     verdicts: [differs, mismatch]
@@ -22,7 +22,7 @@ defects:
 
   - id: keras-torch-half-precision-sums
     library: keras
-    versions: "==3.16.0"
+    versions: ">=3.16.0"
     backends: [keras]
     facts: {engine: torch}
     verdicts: [differs, mismatch]
@@ -38,7 +38,7 @@ defects:
 
   - id: keras-tensorflow-empty-batch
     library: keras
-    versions: "==3.16.0"
+    versions: ">=3.16.0"
     backends: [keras]
     facts: {engine: tensorflow, onednn: "on"}
     verdicts: [mismatch, error]

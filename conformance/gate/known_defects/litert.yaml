@@ -1,7 +1,7 @@
 defects:
   - id: litert-depthwise-spreads-nan
     library: ai-edge-litert
-    versions: "==2.4.1"
+    versions: ">=2.4.1"
     backends: [litert]
     facts: {xnnpack: "on"}
     verdicts: [differs, mismatch]
@@ -13,7 +13,7 @@ defects:
 
   - id: litert-own-kernels-clamp-inf
     library: ai-edge-litert
-    versions: "==2.4.1"
+    versions: ">=2.4.1"
     backends: [litert]
     facts: {xnnpack: "on"}
     verdicts: [differs, mismatch]
@@ -27,7 +27,7 @@ defects:
 
   - id: litert-without-xnnpack-clamps-inf
     library: ai-edge-litert
-    versions: "==2.4.1"
+    versions: ">=2.4.1"
     backends: [litert]
     facts: {xnnpack: "off"}
     verdicts: [differs, mismatch]

@@ -1,7 +1,7 @@
 defects:
   - id: onnxruntime-same-crops-the-start
     library: onnxruntime
-    versions: "==1.32.0"
+    versions: ">=1.32.0"
     backends: [onnxruntime]
     verdicts: [differs, mismatch]
     when:
@@ -14,7 +14,7 @@ defects:
 
   - id: onnxruntime-transposed-same-is-short
     library: onnxruntime
-    versions: "==1.32.0"
+    versions: ">=1.20"
     backends: [onnxruntime]
     verdicts: [differs, mismatch]
     when: [{op: conv-transpose, padding: [same, same-lower], stride_past_span: true}]

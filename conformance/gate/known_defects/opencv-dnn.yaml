@@ -1,7 +1,7 @@
 defects:
   - id: dnn-runs-a-kernel-larger-than-the-image
     library: opencv-python
-    versions: "==5.1.0"
+    versions: ">=5.1.0"
     backends: [opencv-dnn]
     verdicts: [mismatch, crash, timeout]
     when: [{op: conv, valid: false}]
@@ -12,7 +12,7 @@ defects:
 
   - id: dnn-clamps-nan-and-inf
     library: opencv-python
-    versions: "==5.1.0"
+    versions: ">=5.1.0"
     backends: [opencv-dnn]
     verdicts: [mismatch, differs]
     when: [{op: conv, non_finite: true}]

@@ -1,7 +1,7 @@
 defects:
   - id: openvino-one-plane-reads-past-a-wide-pad
     library: openvino
-    versions: "==2026.5.1"
+    versions: ">=2026.5.1"
     backends: [openvino]
     cpu: [avx2]
     verdicts: [mismatch, differs]
@@ -22,7 +22,7 @@ defects:
 
   - id: openvino-one-plane-takes-the-wrong-dilation
     library: openvino
-    versions: "==2026.5.1"
+    versions: ">=2026.5.1"
     backends: [openvino]
     cpu: [avx2]
     verdicts: [mismatch, differs]
@@ -41,7 +41,7 @@ defects:
 
   - id: openvino-misrounds-bfloat16
     library: openvino
-    versions: "==2026.5.1"
+    versions: ">=2026.5.1"
     backends: [openvino]
     facts: {inference_precision: f32}
     verdicts: [differs, mismatch]
@@ -53,7 +53,7 @@ defects:
 
   - id: openvino-clamps-float64
     library: openvino
-    versions: "==2026.5.1"
+    versions: ">=2026.5.1"
     backends: [openvino]
     verdicts: [mismatch, differs]
     when: [{dtype: float64, non_finite: true}, {dtype: float64, past_float32: true}]
@@ -64,7 +64,7 @@ defects:
 
   - id: openvino-crashes-when-the-stride-skips-the-image
     library: openvino
-    versions: "==2026.5.1"
+    versions: ">=2026.5.1"
     backends: [openvino]
     cpu: [avx2]
     verdicts: [crash]

@@ -1,7 +1,7 @@
 defects:
   - id: signal-valid-swaps-its-operands
     library: scipy
-    versions: "==1.17.1"
+    versions: ">=1.17.1"
     backends: [scipy-correlate2d, scipy-convolve2d, scipy-fftconvolve]
     verdicts: [mismatch]
     when:
@@ -17,7 +17,7 @@ defects:
 
   - id: fftconvolve-valid-broadcasts
     library: scipy
-    versions: "==1.17.1"
+    versions: ">=1.17.1"
     backends: [scipy-fftconvolve]
     verdicts: [mismatch]
     when:

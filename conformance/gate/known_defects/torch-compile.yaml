@@ -1,7 +1,7 @@
 defects:
   - id: torch-compile-replicate-gradient-fails
     library: torch
-    versions: "==2.13.0"
+    versions: ">=2.13.0"
     backends: [torch]
     facts: {compile: "on"}
     verdicts: [error]

@@ -20,6 +20,11 @@ class Conv(Adapter):
             lines.append(f"torch.backends.mkldnn.enabled = {self.settings['onednn'] == 'on'}")
         return "\n".join(lines)
 
+    def start(self) -> None:
+        super().start()
+        # Every layer's weights are replaced, and drawing them first costs more than a small call.
+        self.namespace["torch"].nn.modules.conv._ConvNd.reset_parameters = lambda layer: None
+
     def facts(self) -> dict[str, str]:
         torch = self.namespace["torch"]
         return {

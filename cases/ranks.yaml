@@ -66,6 +66,13 @@ cases:
     id: volume-gradient
     sweep: {<<: *volume, op: [grad-input, grad-kernel], border: [zeros, reflect]}
 
+  - id: long-signal
+    description: Signals are cut into blocks, whose seams lie at powers of two.
+    input: {shape: [1, 2, $n]}
+    kernel: {shape: [2, 2, $k]}
+    combine: pairs
+    sweep: {$n: [259, 1031, 66000], $k: [3, 65], stride: [1, 2], padding: [0, same]}
+
   - id: cube
     description: With every side equal, swapped axes keep the shape.
     input: {shape: [1, 2, 5, 5, 5]}

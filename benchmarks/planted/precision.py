@@ -42,7 +42,7 @@ def float32_runs_as_bfloat16(call: Call) -> Array:
     return map_operands(call, through(bfloat16)).run()
 
 
-@fault("precision", when=_is_float32)
+@fault("precision", "non-finite", when=_is_float32)  # Inf - Inf makes the second half NaN.
 def float32_runs_as_two_bfloat16(call: Call) -> Array:
     """Splits each float32 operand into two bfloat16, where it takes three."""
     high = through(bfloat16)

@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from conformance.meaning.convention import Convention, NonFinite, Precision, narrow
+from conformance.meaning.convention import Convention, NonFinite, Precision, Rounding, narrow
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.limits import Expectation
 
@@ -22,10 +22,11 @@ def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
     sums = expectation.sums
     if DTYPES[sums.problem.dtype].is_integer:
         yield Convention(overflow="wrap")
-        if not expectation.is_exact:
-            for overflow in "saturate", "wrap":
-                for rounding in "truncate", "floor", "ceil":
-                    yield Convention(overflow=overflow, rounding=rounding)
+        roundings = ("add-half",) if expectation.is_exact else get_args(Rounding)[1:]
+        for overflow in "saturate", "wrap":
+            yield from (Convention(overflow=overflow, rounding=way) for way in roundings)
+        if DTYPES[sums.problem.dtype].weights.name == "float64":
+            yield Convention(precision="float32", narrowed="all")
     elif not sums.is_finite:
         yield from (Convention(non_finite=treatment) for treatment in get_args(NonFinite))
     else:
@@ -36,6 +37,8 @@ def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
 
 def is_telling(varied: Expectation, output: Array) -> bool:
     """Refuse a narrower format whose limit would accept zeros as readily as this output."""
+    if varied.convention.accumulator:  # Its noise has been held to a tighter bound already.
+        return True
     return not (varied.accepts(np.zeros_like(output)) and output.any())
 
 
@@ -53,9 +56,7 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         return
     tried = _PRECISIONS if is_close else ("float16", "float32")
     narrower = [p for p in tried if _is_narrower(p, dtype.name)]
-    held = [
-        p for p in narrower if dtype.name not in p and np.array_equal(narrow(output, p), output)
-    ]
+    held = [p for p in narrower if p != dtype.name and np.array_equal(narrow(output, p), output)]
     operands = np.concatenate(
         [t.ravel() for t in (sums.data, sums.weights, sums.bias)], dtype=float
     )
@@ -66,7 +67,7 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
     )
     yield from (Convention(precision=p) for p in felt)
     yield from (Convention(output_precision=p) for p in reversed(held))
-    for narrowed in "all", "kernel", "input":
+    for narrowed in "all", "kernel", "input", "bias":
         yield from (Convention(precision=p, narrowed=narrowed) for p in felt)
     # The rest cannot be recomputed, only bounded. A worst-case bound would also cover a term that
     # was left out of a long sum, so the error must look like noise as well.
@@ -76,7 +77,7 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         if sums.is_integral:
             noise[typical <= accumulator.exact_up_to] = 0
         fits = name in held or name == dtype.name != "float32"
-        if fits and (error <= noise).all():
+        if fits and (error <= noise).all() and (noise < np.abs(sums.values)).any():
             yield Convention(accumulator=name)
     for algorithm, roundoffs in _NOISE.items():
         noise = roundoffs * dtype.accumulator.roundoff * typical.max() + dtype.roundoff * typical
@@ -88,4 +89,4 @@ def _is_narrower(precision: Precision, dtype: str) -> bool:
     if dtype == "float64":
         return True
     name = precision.partition("-")[0]
-    return name != "float32" and (dtype == "float32" or name != "tf32")
+    return name in ("float16", "bfloat16") or (dtype == "float32" and name != "float32")

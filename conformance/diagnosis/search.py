@@ -108,7 +108,9 @@ class _Search:
         if not self._found:
             return Diagnosis()
         fewest = min(mask.bit_count() for mask in self._found)
-        is_conclusive = evidence >= fewest + 2
+        # An accumulator's noise can pass for a small fault, so other cases must bear it out.
+        is_noise = plain is not None and plain.accumulator and plain in self._found.values()
+        is_conclusive = evidence >= fewest + 2 and not is_noise
         kept = [c for m, c in self._found.items() if not is_conclusive or m.bit_count() == fewest]
         kept.sort(key=lambda convention: len(causes_of(convention, self._problem)))
         return Diagnosis(tuple(kept), is_conclusive)

@@ -47,6 +47,7 @@ _PHRASES: dict[tuple[str, object], str] = {
     ("overflow", "wrap"): "wraps on overflow instead of saturating",
     ("rounding", "truncate"): "truncates fractions instead of rounding to nearest",
     ("rounding", "floor"): "rounds down instead of to nearest",
+    ("rounding", "add-half"): "rounds by adding a half and truncating, which is wrong below zero",
     ("rounding", "ceil"): "rounds up instead of to nearest",
     ("algorithm", "fft"): "has rounding noise like an FFT's (if it is one, declare algorithm: fft)",
     (
@@ -64,6 +65,7 @@ _NARROWED = {
     "all": "its operands",
     "input": "the input",
     "kernel": "the kernel",
+    "bias": "the bias",
 }
 
 
@@ -127,7 +129,11 @@ def _phrase(name: str, value: object, convention: Convention, problem: Problem) 
 
 
 def _format(precision: str) -> str:
-    return precision.replace("tf32", "TF32").replace("-truncated", " by truncation")
+    return (
+        precision.replace("tf32", "TF32")
+        .replace("-truncated", " by truncation")
+        .replace("x2", " pairs")
+    )
 
 
 def _padding(seen: Problem, problem: Problem) -> str:

@@ -27,8 +27,10 @@ Grouping = Literal["inputs", "filters", "both", "outputs", "first-only"]
 """Which channels are dealt to the groups in turn, in place of in blocks."""
 BiasOrder = Literal["reversed", "first-group", "first-channel"]
 Precision = Literal[
-    "float32", "tf32", "tf32-truncated", "float16", "bfloat16", "bfloat16-truncated"
-]
+    "float32", "tf32", "tf32-truncated", "float16", "float16-truncated",
+    "bfloat16", "bfloat16-truncated", "bfloat16x2",
+]  # fmt: skip
+Rounding = Literal["nearest", "truncate", "floor", "ceil", "add-half"]
 NonFinite = Literal["operands-zeroed", "outputs-zeroed", "clamped", "through-holes", "spread"]
 Accumulator = Literal["float64", "float32", "float16", "bfloat16"]
 Algorithm = Literal["direct", "fft", "winograd"]
@@ -59,10 +61,10 @@ class Convention(
     bias: int | BiasOrder = 1
     """How many times the bias is added, or how it is misindexed."""
     overflow: Literal["saturate", "wrap"] = "saturate"
-    rounding: Literal["nearest", "truncate", "floor", "ceil"] = "nearest"
+    rounding: Rounding = "nearest"
     precision: Precision | None = None
     """A narrower format to which operands are rounded."""
-    narrowed: Literal["factors", "all", "input", "kernel"] = "factors"
+    narrowed: Literal["factors", "all", "input", "kernel", "bias"] = "factors"
     """Which operands those are; "all" takes in the bias."""
     output_precision: Precision | None = None
     accumulator: Accumulator | None = None
@@ -210,6 +212,10 @@ def _degrade(convention: Convention, name: str, tensor: Array) -> Array:
 
 def narrow(values: Array, precision: Precision) -> Array:
     """Round float64 values to a narrower format, and return them as float64."""
+    if precision == "bfloat16x2":  # A sum of two, as matrix units use in place of float32.
+        high = narrow(values, "bfloat16")
+        with np.errstate(invalid="ignore"):
+            return np.asarray(high + narrow(values - high, "bfloat16"))
     name, _, truncated = precision.partition("-")
     if name in DTYPES and not truncated:
         with np.errstate(over="ignore"):

@@ -4,6 +4,7 @@ docs/tolerances.md gives the derivation.
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +18,13 @@ _WINOGRAD_GROWTH = 32
 # Roundings in each butterfly stage, over the two forward transforms and the inverse.
 _FFT_ROUNDINGS = 3 * 2
 
-_TO_INTEGER = {"nearest": np.rint, "truncate": np.trunc, "floor": np.floor, "ceil": np.ceil}
+_TO_INTEGER: dict[str, Callable[[Array], Array]] = {
+    "nearest": np.rint,
+    "truncate": np.trunc,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "add-half": lambda values: np.trunc(values + 0.5),
+}
 
 
 class Expectation:

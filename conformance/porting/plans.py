@@ -11,7 +11,13 @@ from conformance.meaning.geometry import Axis
 from conformance.meaning.problem import Problem
 from conformance.worker.compose import pixel_indices
 
-_ROUNDINGS = {"nearest": "np.rint", "truncate": "np.trunc", "floor": "np.floor", "ceil": "np.ceil"}
+_ROUNDINGS = {
+    "nearest": "np.rint",
+    "truncate": "np.trunc",
+    "floor": "np.floor",
+    "ceil": "np.ceil",
+    "add-half": "np.trunc",
+}
 
 
 class Plan(NamedTuple):
@@ -87,7 +93,10 @@ def _rewiring(
 
 
 def _cast(source: Convention, problem: Problem) -> str:
-    dtype, rounded = DTYPES[problem.dtype], f"{_ROUNDINGS[source.rounding]}(y)"
+    dtype, rounded = (
+        DTYPES[problem.dtype],
+        f"{_ROUNDINGS[source.rounding]}({'y + 0.5' if source.rounding == 'add-half' else 'y'})",
+    )
     if not dtype.is_integer:
         return "y = y.astype(result_dtype)"
     if source.overflow == "wrap":

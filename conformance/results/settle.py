@@ -13,14 +13,17 @@ def settle(column: list[Cell]) -> None:
         return
     certain: Counter[frozenset[Cause]] = Counter()
     possible: Counter[frozenset[Cause]] = Counter()
-    has_other_faults = False
+    doubtful: Counter[frozenset[Cause]] = Counter()
+    sure_faults = 0
     for cell in column:
         if cell.explanations and not cell.inconclusive:
             possible.update(frozenset(rival.causes) for rival in cell.explanations)
         elif cell.verdict == "differs" and not cell.explanations:
             certain[frozenset(cell.causes)] += 1
         is_fault = cell.verdict in ("differs", "mismatch") and not cell.declared
-        has_other_faults |= is_fault and not cell.inconclusive
+        sure_faults += is_fault and not cell.inconclusive
+        if cell.inconclusive:
+            doubtful[frozenset(cell.explanations[0].causes)] += 1
 
     def support(rival: Explanation) -> tuple[int, int]:
         """Count the cases that show at least these causes, first those that show nothing else."""
@@ -32,8 +35,8 @@ def settle(column: list[Cell]) -> None:
 
     for cell in ambiguous:
         best = max(cell.explanations, key=support)
-        stands_alone = len(best.causes) == 1 and not has_other_faults
-        is_credible = not cell.inconclusive or any(support(best)) or stands_alone
+        prevails = len(best.causes) == 1 and doubtful[frozenset(best.causes)] >= sure_faults
+        is_credible = not cell.inconclusive or any(support(best)) or prevails
         _choose(cell, best if is_credible else None)
 
 
@@ -42,8 +45,8 @@ def _choose(cell: Cell, chosen: Explanation | None) -> None:
         cell.verdict, cell.causes, cell.convention = "mismatch", (), None
         cell.flip, cell.dropped, cell.shape_rule = "unknown", None, ()
         cell.detail = (
-            "The output is wrong, and too small to say why. It would fit a backend that "
-            f"{cell.explanations[0].detail}, but no other case supports that."
+            "The output is wrong, and too small or too noisy to say why. It would fit a backend "
+            f"that {cell.explanations[0].detail}, but no other case supports that."
         )
         return
     cell.verdict, cell.causes, cell.convention = "differs", chosen.causes, chosen.convention

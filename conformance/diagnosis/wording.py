@@ -56,7 +56,7 @@ _PHRASES: dict[tuple[str, object], str] = {
     ): "has rounding noise like Winograd's (if so, declare algorithm: winograd)",
     ("non_finite", "operands-zeroed"): "reads NaN and Inf as zero",
     ("non_finite", "outputs-zeroed"): "returns zero for NaN or Inf",
-    ("non_finite", "clamped"): "returns zero for NaN and the largest number for Inf",
+    ("non_finite", "clamped"): "returns the largest number for Inf",
     ("non_finite", "through-holes"): "lets NaN or Inf through the holes of a dilated kernel",
     ("non_finite", "spread"): "spreads NaN or Inf to outputs whose windows hold none",
 }

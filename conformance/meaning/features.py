@@ -12,7 +12,7 @@ import numpy as np
 
 from conformance.errors import UsageError, suggest
 from conformance.meaning.dtypes import DTYPES
-from conformance.meaning.geometry import Axis
+from conformance.meaning.geometry import Axis, Border, dropped
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
 
@@ -72,6 +72,7 @@ def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
         "images_in_pad": max(_images_in_pad(axis, problem) for axis in axes),
         "span_past_size": any(axis.span > axis.size for axis in axes),
         "remainder": any(axis.remainder > 0 for axis in axes),
+        "reads_no_column": _reads_nothing(axes[-1], problem.border),
         "leftover": max(axis.remainder for axis in axes),
         "stride_past_span": any(axis.stride > axis.span for axis in axes),
         "output_padding": max(problem.output_padding),
@@ -90,6 +91,11 @@ def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
         features[f"before_{name}"], features[f"after_{name}"] = axis.pads
         features[f"padded_{name}"] = axis.padded
     return features | {trait: trait in traits for trait in TRAITS}
+
+
+def _reads_nothing(axis: Axis, border: Border) -> bool:
+    is_possible = axis.is_valid and axis.before > 0 and border == "zeros"
+    return is_possible and len(dropped(((axis, border),))) == axis.size
 
 
 def _images_in_pad(axis: Axis, problem: Problem) -> int:

@@ -172,12 +172,11 @@ class Expectation:
     def _follows_non_finite(self, output: Array, within_limit: Array) -> Array:
         forced, treatment = self.sums.forced, self.convention.non_finite
         is_nan = np.isnan(output)
+        as_forced = (output == forced) | is_nan & np.isnan(forced)
         if treatment in ("outputs-zeroed", "clamped"):
-            top = self._dtype.highest * (treatment == "clamped")
-            replaced = np.nan_to_num(forced, posinf=top, neginf=-top)
-            as_forced = (output == replaced) | ((output == forced) & (treatment != "clamped"))
-            return np.where(forced == 0, within_limit, as_forced)
-        right = np.where(forced == 0, within_limit, (output == forced) | is_nan & np.isnan(forced))
+            top = self._dtype.highest if treatment == "clamped" else 0
+            as_forced |= output == np.nan_to_num(forced, posinf=top, neginf=-top)
+        right = np.where(forced == 0, within_limit, as_forced)
         if treatment == "spread" or self.convention.algorithm != "direct":
             return np.asarray(right | ~np.isfinite(output))
         if treatment == "through-holes":

@@ -56,6 +56,7 @@ _FLAGS = {
     "stride_past_span": ("the windows touch", "the stride exceeds the kernel's span"),
     "non_finite": ("all numbers are finite", "some number is NaN or Inf"),
     "past_float32": ("the numbers fit float32", "a number is beyond float32's range"),
+    "reads_no_column": ("some column is read", "every window lies in the padding"),
     "inexact": ("the sums are exact", "the sums must be rounded"),
     "fractions": ("the data are whole numbers", "the data have fractions"),
     "non_finite_input": ("the input is finite", "the input holds NaN or Inf"),

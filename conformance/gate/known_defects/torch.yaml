@@ -14,3 +14,24 @@ defects:
       dtype: bfloat16
       input: {shape: [1, 300], fill: ones}
       kernel: {shape: [1, 300], fill: ones}
+
+  - id: torch-crashes-when-no-column-is-read
+    library: torch
+    versions: ">=2.13"
+    backends: [torch]
+    facts: {onednn: "on"}
+    verdicts: [crash]
+    when: [{memory: channels-last, reads_no_column: true, stride_width: "> 1", dilation_width: "> 1"}]
+    reason: >-
+      oneDNN can die of a segmentation fault on channels-last data with a dilated width, where the
+      stride steps over the image so that every window lies in the padding. It was seen in float32
+      with AVX2, and in bfloat16 with AVX-512.
+    example:
+      input: {shape: [1, 2, 1, 1]}
+      kernel: {shape: [4, 1, 1, 1]}
+      bias: true
+      stride: [1, 2]
+      dilation: [1, 2]
+      padding: [0, 1]
+      groups: 2
+      memory: channels-last

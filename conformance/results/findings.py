@@ -28,7 +28,12 @@ def find(column: list[Cell], cases: Mapping[str, Case]) -> list[Finding]:
     for cells in _groups(column):
         named = [cell for cell in cells if not cell.inconclusive] or cells
         example = min(
-            named, key=lambda cell: (-len(cell.causes), smallness(cases[cell.case].layers))
+            named,
+            key=lambda cell: (
+                -len(cell.causes),
+                bool(cell.explanations),
+                smallness(cases[cell.case].layers),
+            ),
         )
         is_news = not example.ok and example.defect is None
         findings.append(

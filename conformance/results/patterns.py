@@ -12,6 +12,12 @@ from conformance.results.model import Case
 _MOST_CLAUSES = 3
 _MOST_COMPARED = 5000
 _FEWEST_FOR_A_PATTERN = 3
+# Passing cases that are left over matter little once they are this few for each failing one.
+_FEW = 0.15
+_PARAMETERS = (
+    "op", "rank", "dtype", "memory", "border", "padding", "bias", "kernel", "stride", "dilation",
+    "pad", "depthwise", "groups", "batch", "in_channels", "out_channels",
+)  # fmt: skip
 _BLOCKED = (
     "in_per_group",
     "out_per_group",
@@ -89,23 +95,30 @@ def _table(cases: list[Case]) -> dict[str, Array]:
 
 
 def _shared(failing: dict[str, Array], passing: dict[str, Array]) -> str:
-    """Find a few facts that hold for every failing case, and rule out the most passing ones."""
-    clauses = [
-        clause for name in failing for clause in _clauses(name, failing[name], passing[name])
-    ]
-    left = np.ones(len(passing["op"]), bool)
+    """Prefer to say it in the parameters of a call; derived features are for when those fail."""
+    count, attempts = len(failing["op"]), []
+    for names in _PARAMETERS, failing:
+        clauses = [c for name in names for c in _clauses(name, failing[name], passing[name])]
+        attempts.append(_narrow_down(clauses, count))
+    chosen, _ = min(attempts, key=lambda attempt: max(attempt[1], _FEW * count))
+    return f"only where {' and '.join(chosen)}" if chosen else ""
+
+
+def _narrow_down(clauses: list[tuple[str, Array]], failing: int) -> tuple[list[str], int]:
+    """Pick facts of every failing case that rule out passing ones, and count those that are left."""
+    left = np.ones(len(clauses[0][1]), bool)
     chosen: list[str] = []
-    while left.any() and len(chosen) < _MOST_CLAUSES:
+    while left.sum() > _FEW * failing * bool(chosen) and len(chosen) < _MOST_CLAUSES:
         fewest = min(int((left & holds).sum()) for _, holds in clauses)
         # Features come simplest first, and a simple one wins if it does nearly as well.
         gain = left.sum() - fewest
         words, holds = next(c for c in clauses if (left & c[1]).sum() <= fewest + 0.03 * gain)
-        share = (left & holds).sum() / max(left.sum(), 1)
-        if share > 0.8 or share ** len(failing["op"]) > 1e-3:  # It could hold by chance.
+        share = (left & holds).sum() / left.sum()
+        if share > 0.8 or share**failing > 1e-3:  # It could hold by chance.
             break
         chosen.append(words)
         left &= holds
-    return f"only where {' and '.join(chosen)}" if chosen else ""
+    return chosen, int(left.sum())
 
 
 def _clauses(name: str, failing: Array, passing: Array) -> Iterator[tuple[str, Array]]:

@@ -114,12 +114,18 @@ class Fuzzer:
 
     def _reduce(self, seconds: float) -> list[Failure]:
         """Shrink the examples, and merge those that turn out to be the same."""
-        found = [failure for examples in self._examples.values() for failure in examples.values()]
-        end = time.monotonic() + seconds
-        for done, failure in enumerate(found):
-            if seconds and self._worker.unavailable is None:
-                now = time.monotonic()
-                self._minimise(failure, now + (end - now) / min(len(found) - done, 3))
+        end, found = time.monotonic() + seconds, []
+        for done, examples in enumerate(self._examples.values()):
+            now = time.monotonic()
+            deadline = now + (end - now) / (len(self._examples) - done)
+            first, *others = examples.values()
+            for failure in first, *others:
+                if failure is not first and time.monotonic() > deadline:
+                    first.count += failure.count  # Unshrunk, it would only look like another kind.
+                    continue
+                if seconds and self._worker.unavailable is None:
+                    self._minimise(failure, deadline)
+                found.append(failure)
         settle([failure.cell for failure in found])
         distinct: dict[tuple[object, ...], Failure] = {}
         for failure in found:

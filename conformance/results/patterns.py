@@ -105,7 +105,7 @@ def _shared(failing: dict[str, Array], passing: dict[str, Array]) -> str:
 
 
 def _narrow_down(clauses: list[tuple[str, Array]], failing: int) -> tuple[list[str], int]:
-    """Pick facts of every failing case that rule out passing ones, and count those that are left."""
+    """Pick facts of every failing case that rule out passing ones; count those that are left."""
     left = np.ones(len(clauses[0][1]), bool)
     chosen: list[str] = []
     while left.sum() > _FEW * failing * bool(chosen) and len(chosen) < _MOST_CLAUSES:

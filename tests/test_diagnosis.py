@@ -145,6 +145,7 @@ def test_an_ignored_stride_is_named_where_the_shape_is_right():
     ("kernel", "cast", "causes"),
     [
         ([[1, 1]], lambda y: y.astype(int), "overflow"),
+        ([[1e7]], lambda y: np.where(y < 2**31, y.clip(0, 255), 0), "overflow"),
         ([[0.3, 0.4]], lambda y: y, "rounding"),
         ([[0.7, 0.9]], lambda y: y.astype(int), "overflow rounding"),
     ],

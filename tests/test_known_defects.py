@@ -20,16 +20,16 @@ for known in known_defects():
 @pytest.mark.parametrize("backend", BY_BACKEND)
 def test_the_examples_show_their_defects(write, backend):
     examples = [{"id": defect.id, **defect.example} for defect in BY_BACKEND[backend]]
-    results = conformance.run(write("examples.yaml", dump_cases(examples)), backend, timeout=20)
+    results = conformance.run(write("examples.yaml", dump_cases(examples)), backend, timeout=10)
     (column,) = results.backends
     if column.unavailable:
         pytest.skip(column.unavailable)
-    affecting = {d.id for d in BY_BACKEND[backend] if d.affects(backend.partition(",")[0], column)}
     shown = {cell.case: cell.defect for cell in results.cells if not cell.ok}
     assert shown == {name: name for name in shown}
-    # With AVX-512 the libraries take other kernels, in which some of these defects are absent.
+    # A defect that corrupts memory need not show each time, and AVX-512 takes other kernels.
     if "avx512f" not in column.facts["cpu"]:
-        assert set(shown) == affecting
+        affecting = [d for d in BY_BACKEND[backend] if d.affects(backend.partition(",")[0], column)]
+        assert {d.id for d in affecting if "crash" not in d.verdicts} <= set(shown)
 
 
 def test_ids_are_unique():

@@ -22,6 +22,8 @@ def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
     sums = expectation.sums
     if DTYPES[sums.problem.dtype].is_integer:
         yield Convention(overflow="wrap")
+        if sums.bound >= 2**31:
+            yield Convention(overflow="through-int32")
         roundings = ("add-half",) if expectation.is_exact else get_args(Rounding)[1:]
         for overflow in "saturate", "wrap":
             yield from (Convention(overflow=overflow, rounding=way) for way in roundings)

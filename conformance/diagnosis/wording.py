@@ -45,6 +45,7 @@ _PHRASES: dict[tuple[str, object], str] = {
     ("bias", "first-group"): "adds the first group's bias to every group",
     ("bias", "first-channel"): "adds the first channel's bias to every channel",
     ("overflow", "wrap"): "wraps on overflow instead of saturating",
+    ("overflow", "through-int32"): "saturates to the wrong end where a sum is past int32",
     ("rounding", "truncate"): "truncates fractions instead of rounding to nearest",
     ("rounding", "floor"): "rounds down instead of to nearest",
     ("rounding", "add-half"): "rounds by adding a half and truncating, which is wrong below zero",

@@ -60,7 +60,7 @@ class Convention(
     interleaved: Grouping | None = None
     bias: int | BiasOrder = 1
     """How many times the bias is added, or how it is misindexed."""
-    overflow: Literal["saturate", "wrap"] = "saturate"
+    overflow: Literal["saturate", "wrap", "through-int32"] = "saturate"
     rounding: Rounding = "nearest"
     precision: Precision | None = None
     """A narrower format to which operands are rounded."""

@@ -154,6 +154,9 @@ class Expectation:
         return np.clip(whole, float(dtype.lowest), float(dtype.highest))
 
     def _wraps_to(self, output: Array) -> Array | bool:
+        if self.convention.overflow == "through-int32":  # x86 gives the lowest int for these.
+            lowest = max(self._dtype.lowest, -(2**31))
+            return np.asarray((self.sums.values + self.limit >= 2**31) & (output == lowest))
         if self.convention.overflow != "wrap":
             return False
         low, high = self._interval

@@ -5,7 +5,9 @@ suite: true
 backends:
 - name: opencv
   entries:
-  - verdict: mismatch
+  - verdict: differs
+    causes:
+    - overflow
     reason: OpenCV 4 gives 0 for a uint8 sum past the range of int32. 5.1 saturates to 255.
     cases:
     - far-past-the-range
@@ -76,6 +78,7 @@ backends:
   - verdict: unsupported
     because: does not declare 1-D problems
     cases:
+    - long-signal[1-6]
     - signal-impulse
     - signal[1-40]
   - verdict: unsupported

@@ -72,6 +72,7 @@ backends:
   - verdict: unsupported
     because: does not declare 1-D problems
     cases:
+    - long-signal[1-6]
     - signal-impulse
     - signal[1-40]
   - verdict: unsupported
@@ -1674,6 +1675,7 @@ backends:
     - grad-input[6,10,16,18,22,25]
     - grad-kernel[16,20,25-26,33]
     - large-kernels[2,4,9,15,26-27,37-38,46]
+    - long-signal[2,4]
     - one-row-or-column[2-3,11,17]
     - padding-words[16,19,22,25,28,31,34,37,40,43,46,49,52,55,58,65,69,71,73,81-82]
     - path-geometry[path=broad-3x3,setting=replicate]

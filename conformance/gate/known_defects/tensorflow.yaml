@@ -4,11 +4,11 @@ defects:
     versions: ">=2.18"
     backends: [tensorflow]
     facts: {onednn: "on"}
-    verdicts: [mismatch]
-    when: [{valid: false, op: conv}]
+    verdicts: [mismatch, crash]
+    when: [{valid: false, op: [conv, grad-input, grad-kernel]}]
     reason: >-
       With oneDNN, a convolution whose output would have no elements returns a tensor of the input's
-      shape, filled with uninitialised memory.
+      shape, filled with uninitialised memory. Its gradients are as wrong, or crash.
     example: {input: {shape: [2, 2]}, kernel: {shape: [3, 3]}, expect: {error: true}}
 
   - id: tensorflow-empty-batch
@@ -60,3 +60,15 @@ defects:
       Where a stride leaves cells over, so that SAME needs no padding, Conv3D's own CPU kernel pads
       by a negative amount and skips pixels at the start. Conv2D does not.
     example: {input: {shape: [1, 1, 1, 1, 3]}, kernel: {shape: [1, 1, 1, 1, 1]}, stride: 3, padding: same}
+
+  - id: tensorflow-strided-pointwise-kernel-gradient
+    library: tensorflow
+    versions: ">=2.22.1"
+    backends: [tensorflow]
+    facts: {onednn: "on"}
+    verdicts: [differs, mismatch, crash, timeout]
+    when: [{op: grad-kernel, dtype: float32, kernel: 1, stride: "> 1", in_per_group: "< 8"}]
+    reason: >-
+      With oneDNN, the kernel's gradient of a strided 1x1 convolution with fewer than eight input
+      channels can be wrong, as in PyTorch.
+    example: {op: grad-kernel, input: {shape: [1, 2, 4, 4]}, kernel: {shape: [1, 2, 1, 1]}, stride: [1, 2]}

@@ -35,3 +35,21 @@ defects:
       padding: [0, 1]
       groups: 2
       memory: channels-last
+
+  - id: torch-strided-pointwise-kernel-gradient
+    library: torch
+    versions: ">=2.13"
+    backends: [torch]
+    facts: {onednn: "on"}
+    verdicts: [differs, mismatch, crash, timeout]
+    when:
+      - {op: grad-kernel, dtype: float32, memory: channels-last, kernel: 1, stride: "> 1", in_per_group: "< 8"}
+    reason: >-
+      On channels-last float32 data with fewer than eight input channels, oneDNN's gradient of the
+      kernel of a strided 1x1 convolution can be wrong, or never finish. It was seen with AVX2.
+    example:
+      op: grad-kernel
+      input: {shape: [2, 2, 14, 14]}
+      kernel: {shape: [3, 2, 1, 1]}
+      stride: 2
+      memory: channels-last

@@ -53,3 +53,28 @@ defects:
       kernel: {shape: [3, 2, 1, 1]}
       stride: 2
       memory: channels-last
+
+  - id: torch-one-output-column-takes-the-wrong-stride
+    library: torch
+    versions: ">=2.13"
+    backends: [torch]
+    cpu: [avx512f]
+    facts: {onednn: "on"}
+    verdicts: [differs, mismatch]
+    when:
+      - op: conv
+        dtype: [float32, bfloat16]
+        memory: channels-last
+        out_width: 1
+        stride_width: "> 1"
+        stride_height: 1
+        in_per_group: "< 4"
+        out_per_group: "> 4"
+    reason: >-
+      On channels-last data with few input channels and a single output column, oneDNN steps down
+      the rows by the width's stride. It was confirmed on an emulated Sapphire Rapids without AMX.
+    example:
+      input: {shape: [2, 1, 5, 3]}
+      kernel: {shape: [32, 1, 3, 3]}
+      stride: [1, 2]
+      memory: channels-last

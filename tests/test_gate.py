@@ -71,7 +71,7 @@ def test_truncated_results(command, run, tmp_path):
     assert "only 3 of its 4 cases" in done.out
     path.write_bytes(path.read_bytes()[:-200])
     done = command("report", path)
-    assert (done.status, done.results) == (2, None)
+    assert (done.status, done.results["status"]) == (2, 3), "the earlier report is left as it was"
     assert "not a whole results file" in done.err
 
 

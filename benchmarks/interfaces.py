@@ -68,6 +68,8 @@ def rows(folder: Path) -> Iterator[Row]:
         python("-c", f"import conformance; conformance.assert_conforms({NAIVE!r})"),
         suite,
     )
+    plugin = "-m", "pytest", "-q", "--conformance-suite", f"--conformance-backend={NAIVE}"
+    yield "suite, pytest plugin", python(*plugin), suite
     yield "suite, five backends", command("run"), suite
     yield "4K colour, five backends", command("run", "uhd.yaml"), None
     yield "explain 32x32", explain("small"), start

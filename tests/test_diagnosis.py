@@ -191,6 +191,11 @@ def test_undeclared_fft_noise_is_named():
             Convention(pads=((2, 0), (0, 2))),
             "padding",
         ),
+        (
+            {"op": "conv-transpose", "input": (1, 4, 5, 6), "kernel": (4, 2, 3, 3), "groups": 2},
+            Convention(interleaved="inputs"),
+            "groups",
+        ),
         ({"op": "grad-kernel"}, Convention(flip=True), "flip"),
         (
             {"input": (1, 2, 6, 6, 6), "kernel": (2, 2, 3, 3, 3)},

@@ -95,6 +95,10 @@ class _Search:
             if is_sure and plain.accumulator is None and plain.algorithm == "direct":
                 return Diagnosis((plain,))
             self._varied = _MOST_VARIED
+        if self._problem.is_transposed:  # The screen routes channels for the forward op alone.
+            for causes, convention in wirings.reroutings(self._problem.groups):
+                if scope.issuperset(causes) and self._check(convention)[0] == convention:
+                    self._found.setdefault(mask_of(causes), convention)
         most = min(len(scope - _ARITHMETIC), MOST_CAUSES)
         frames = list(self._frames()) if most else []
         # One cause is the common case, and much the cheapest to look for.

@@ -105,6 +105,14 @@ def product(*factors: list[Option]) -> list[Option]:
     return options
 
 
+def reroutings(groups: int) -> list[Option]:
+    orders = [
+        Option(("channel-order",), Convention(channel_order=o)) for o in get_args(ChannelOrder)
+    ]
+    dealings = [Option(("groups",), Convention(interleaved=way)) for way in get_args(Grouping)]
+    return [*orders, *dealings, *product(orders[:1], dealings)] if groups > 1 else orders
+
+
 class Routing(NamedTuple):
     """Which channels each filter reads, and in which channel of the output it lands."""
 
@@ -118,17 +126,9 @@ class Routing(NamedTuple):
 @lru_cache(maxsize=1024)
 def routings(channels: int, filters: int, groups: int, is_varied: bool) -> Routing:
     problem = Problem(1, channels, filters, (Axis.forward(1, 1, 1, 1, "valid"),), groups)
-    orders = [
-        Option(("channel-order",), Convention(channel_order=o)) for o in get_args(ChannelOrder)
-    ]
-    dealings = [Option(("groups",), Convention(interleaved=way)) for way in get_args(Grouping)]
-    both = [
-        Option(("channel-order", "groups"), orders[0].convention | d.convention) for d in dealings
-    ]
     numbers = np.arange(filters)
     distinct: dict[tuple[object, ...], tuple[Option, Array, Array]] = {}
-    others = [*orders, *dealings, *both] if groups > 1 else orders
-    for option in [PLAIN, *(others if is_varied else [])]:
+    for option in [PLAIN, *(reroutings(groups) if is_varied else [])]:
         convention = option.convention
         moves_filters = convention.interleaved in ("filters", "both")
         places = numbers.reshape(groups, -1).T.ravel() if moves_filters else numbers

@@ -143,8 +143,8 @@ def apply(convention: Convention, problem: Problem, operands: Operands) -> Opera
     if bias is not None and convention.bias != 1:
         bias = bias_added(convention, problem, bias)
     if convention.interleaved in ("filters", "both"):
-        dealt = _dealt(problem.filters, problem.groups)
-        kernel, bias = kernel[dealt], None if bias is None else bias[dealt]
+        kernel = kernel[_dealt(len(kernel), problem.groups)]
+        bias = None if bias is None else bias[_dealt(len(bias), problem.groups)]
     peaks = operands.peaks if convention.bias == 1 else None
     return Operands(image, kernel, bias, operands.grad_output, peaks)
 

@@ -68,7 +68,14 @@ def rows(folder: Path) -> Iterator[Row]:
         python("-c", f"import conformance; conformance.assert_conforms({NAIVE!r})"),
         suite,
     )
-    plugin = "-m", "pytest", "-q", "--conformance-suite", f"--conformance-backend={NAIVE}"
+    plugin = (
+        "-m",
+        "pytest",
+        "-q",
+        "--conformance-suite",
+        f"--conformance-backend={NAIVE}",
+        "--ignore-glob=*0.yaml",
+    )
     yield "suite, pytest plugin", python(*plugin), suite
     yield "suite, five backends", command("run"), suite
     yield "4K colour, five backends", command("run", "uhd.yaml"), None

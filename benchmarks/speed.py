@@ -12,6 +12,8 @@ from benchmarks.rivals.calls import BACKENDS, geometries
 from benchmarks.timing import CONFORMANCE, cost, write_cases
 
 CASES = 5000
+# Our workers run with these, so the rivals do too: spinning threads would slow them unfairly.
+CALM = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1"}
 RIVALS = Path(__file__).parent / "rivals"
 
 
@@ -39,7 +41,7 @@ def main(rounds: int) -> None:
         times = {name: [] for name in contenders}
         for _ in range(rounds):  # In turn, so that a change in the machine's load meets all three.
             for name, commands in contenders.items():
-                times[name].append(cost(*commands, cwd=folder, CASES=str(CASES)).seconds)
+                times[name].append(cost(*commands, cwd=folder, CASES=str(CASES), **CALM).seconds)
     median = {name: statistics.median(seconds) for name, seconds in times.items()}
     for name, seconds in times.items():
         print(f"{name:12} {median[name]:6.2f} s  ({min(seconds):.2f} to {max(seconds):.2f})")

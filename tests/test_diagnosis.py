@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -113,7 +114,7 @@ def tf32(array):
         (UNIFORM, {"input": tf32, "kernel": tf32}, "precision", "TF32"),
         (
             UNIFORM,
-            {"kernel": lambda w: w.astype("bfloat16").astype("f")},
+            {"kernel": lambda w: w.astype(ml_dtypes.bfloat16).astype("f")},
             "precision",
             "the kernel to bfloat16",
         ),

@@ -1,5 +1,6 @@
 from math import inf, nan
 
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given
@@ -115,3 +116,11 @@ def test_integers_round_to_nearest_and_saturate():
 def test_an_output_is_never_broadcast():
     made = instance([[2, 2]], [[1]])
     assert not accepts(made, [2])
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "float32", "float64"])
+def test_the_facts_of_each_format_are_its_librarys(name):
+    dtype = DTYPES[name]
+    info = ml_dtypes.finfo(dtype.numpy)
+    facts = float(info.eps) / 2, float(info.max), float(info.tiny)
+    assert (dtype.roundoff, dtype.highest, dtype.smallest_normal) == facts

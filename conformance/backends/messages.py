@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import cache
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -18,10 +19,7 @@ MAX_PAYLOAD_BYTES = 1 << 32
 Count = Annotated[int, Meta(ge=0, le=MAX_PAYLOAD_BYTES)]
 Failure = Literal["unsupported", "error", "crash", "timeout", "unavailable"]
 
-_WRONG_DTYPES = ("bool", "uint64", "complex64", "complex128", "longdouble")
-_REPLY_DTYPES = {name: dtype.numpy for name, dtype in DTYPES.items()}
-_REPLY_DTYPES |= {dtype.name: dtype for dtype in map(np.dtype, _WRONG_DTYPES)}
-_DTYPE_NAMES = {dtype: name for name, dtype in _REPLY_DTYPES.items()}
+_WRONG_DTYPES = ("bool", "uint64", "complex64", "complex128", np.dtype(np.longdouble).name)
 _request_ids = itertools.count()
 
 
@@ -91,7 +89,7 @@ def encode_request(problem: Problem, operands: Operands, **flags: bool | str) ->
         "groups": problem.groups,
         "memory": problem.memory,
         "tensors": [
-            {"name": name, "dtype": _DTYPE_NAMES[tensor.dtype], "shape": tensor.shape}
+            {"name": name, "dtype": _name_of(tensor.dtype), "shape": tensor.shape}
             for name, tensor in tensors.items()
         ],
         "bytes": sum(map(len, payload)),
@@ -132,7 +130,7 @@ class ReplyReader:
         if reply.status != "ok":
             return Outcome(reply, failure=reply.status)
         try:
-            return Outcome(reply, np.ndarray(reply.shape, _REPLY_DTYPES[reply.dtype], payload))
+            return Outcome(reply, np.ndarray(reply.shape, _dtype_of(reply.dtype), payload))
         except ValueError as error:
             raise ProtocolError(f"its shape is impossible: {error}") from None
 
@@ -150,13 +148,22 @@ class ReplyReader:
             raise ProtocolError(f"{error}, in {bytes(line[:80])!r}") from None
 
 
+@cache
+def _name_of(dtype: np.dtype[Any]) -> str:
+    return dtype.name  # NumPy works this out afresh each time, in Python.
+
+
+def _dtype_of(name: str) -> np.dtype[Any]:
+    return DTYPES[name].numpy if name in DTYPES else np.dtype(name)
+
+
 def _check(reply: Reply, expected_id: int) -> None:
     if reply.id != expected_id:
         raise ProtocolError(f"it answered request {expected_id} with the id {reply.id}")
     if reply.status != "ok":
         return
-    if reply.dtype not in _REPLY_DTYPES:
+    if reply.dtype not in DTYPES and reply.dtype not in _WRONG_DTYPES:
         raise ProtocolError(f"it named the unknown dtype {reply.dtype!r}")
-    needed = math.prod(reply.shape) * _REPLY_DTYPES[reply.dtype].itemsize
+    needed = math.prod(reply.shape) * _dtype_of(reply.dtype).itemsize
     if reply.bytes != needed:
         raise ProtocolError(f"it announced {reply.bytes} bytes where its shape needs {needed}")

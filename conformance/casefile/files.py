@@ -8,7 +8,7 @@ import numpy as np
 
 from conformance.casefile import bounds
 from conformance.errors import InputError
-from conformance.meaning.dtypes import Array
+from conformance.meaning.dtypes import DTYPES, Array
 
 
 def read_npy(path: Path) -> Array:
@@ -21,7 +21,7 @@ def read_npy(path: Path) -> Array:
         raise InputError(f"{path} is not a .npy file of plain numbers: {error}") from None
     bounds.check_tensor(f"array in {path}", mapped.shape)
     if mapped.dtype == np.dtype("V2"):  # NumPy has no name under which to save bfloat16.
-        return np.array(mapped).view("bfloat16")
+        return np.array(mapped).view(DTYPES["bfloat16"].numpy)
     if mapped.dtype.kind not in "biuf":
         raise InputError(f"{path} holds {mapped.dtype}, not real numbers")
     return np.array(mapped, mapped.dtype.newbyteorder("="), order="C")

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.dtypes import Array
 from conformance.meaning.geometry import Axis, Border, Pad, SameRule, same_pads
 from conformance.meaning.layouts import Layout, confuse, restore
 from conformance.meaning.problem import Operands, Problem
@@ -217,7 +217,7 @@ def narrow(values: Array, precision: Precision) -> Array:
         with np.errstate(invalid="ignore"):
             return np.asarray(high + narrow(values - high, "bfloat16"))
     name, _, truncated = precision.partition("-")
-    if name in DTYPES and not truncated:
+    if precision in ("float32", "float16"):  # These have a narrower range as well.
         with np.errstate(over="ignore"):
             return values.astype(name).astype(np.float64)
     bits = SIGNIFICAND_BITS[name]

@@ -1,9 +1,11 @@
 """The number formats of cases, and the facts about them from which limits follow."""
 
+import importlib
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, get_args
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,10 +17,9 @@ DTypeName = Literal[
 ]  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class DType:
     name: DTypeName
-    numpy: np.dtype[Any]
     is_integer: bool
     lowest: float
     highest: float
@@ -27,6 +28,12 @@ class DType:
     roundoff: float = 0.0
     """The largest relative error of one rounding to nearest."""
     smallest_normal: float = 0.0
+
+    @cached_property
+    def numpy(self) -> np.dtype[Any]:
+        if self.name == "bfloat16":  # Its import takes longer than a small run, so it waits.
+            importlib.import_module("ml_dtypes")
+        return np.dtype(self.name)
 
     @property
     def accumulator(self) -> "DType":
@@ -40,13 +47,14 @@ class DType:
 
 
 def _describe(name: DTypeName) -> DType:
-    dtype = np.dtype(name)
-    if dtype.kind in "iu":
-        span = np.iinfo(dtype)
-        return DType(name, dtype, True, span.min, span.max, min(span.max, 2**53))
-    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
-    roundoff, highest = float(info.eps) / 2, float(info.max)
-    return DType(name, dtype, False, -highest, highest, 1 / roundoff, roundoff, float(info.tiny))
+    if "int" in name:
+        span = np.iinfo(name)
+        return DType(name, True, span.min, span.max, min(span.max, 2**53))
+    # bfloat16 is float32 with sixteen bits fewer.
+    info = np.finfo(np.dtype(name.replace("bfloat16", "float32")))
+    roundoff = float(info.eps) / 2 * (2**16 if name == "bfloat16" else 1)
+    highest = math.ldexp(1 - roundoff, info.maxexp)
+    return DType(name, False, -highest, highest, 1 / roundoff, roundoff, float(info.tiny))
 
 
 DTYPES: dict[str, DType] = {name: _describe(name) for name in get_args(DTypeName)}

@@ -85,7 +85,7 @@ def _as_array(name: str, tensor: Any) -> Array:
     if hasattr(tensor, "detach"):  # PyTorch, which cannot hand bfloat16 to NumPy.
         tensor = tensor.detach().cpu()
         if str(tensor.dtype).endswith("bfloat16"):
-            return np.asarray(tensor.float()).astype("bfloat16")
+            return np.asarray(tensor.float()).astype(DTYPES["bfloat16"].numpy)
     try:
         array = np.asarray(tensor)
     except ValueError as error:

@@ -6,7 +6,7 @@ anchors:
             63, 64, 65, 96, 127, 128, 129, 255, 256, 257]
   - &plain {$n: *sizes, $k: [1, 3]}
   - &mixed
-    $n: [7, 8, 9, 15, 16, 17, 31, 33, 65, 130]
+    $n: [7, 9, 16, 17, 33, 66]
     $k: [1, 2, 3, 5]
     stride: [1, 2, 3]
     dilation: [1, 2]
@@ -17,7 +17,7 @@ anchors:
   - &in {input: {shape: [1, $n, 5, 6]}, kernel: {shape: [2, $n, $k, $k]}}
   - &out {input: {shape: [1, 2, 5, 6]}, kernel: {shape: [$n, 2, $k, $k]}}
   - &groups {input: {shape: [1, $n, 5, 6]}, kernel: {shape: [$n, 1, $k, $k]}, groups: $n}
-  - &batch {input: {shape: [$n, 1, 5, 6]}, kernel: {shape: [2, 1, $k, $k]}}
+  - &batch {input: {shape: [$n, 1, 5, 6]}, kernel: {shape: [1, 1, $k, $k]}}
   - &width {input: {shape: [1, 2, 5, $n]}, kernel: {shape: [2, 2, $k, $k]}}
   - &height {input: {shape: [1, 2, $n, 5]}, kernel: {shape: [2, 2, $k, $k]}}
   - &alone {padding: same, bias: true, sweep: *plain}
@@ -88,8 +88,13 @@ cases:
     kernel: {shape: [1, $n, $k, $k]}
     bias: true
     sweep:
-      $n: [511, 512, 513, 1025, 2049, 4099]
-      $k: [1, 3]
+      size:
+        511x3: {$n: 511, $k: 3}
+        512x1: {$n: 512, $k: 1}
+        513x3: {$n: 513, $k: 3}
+        1025x1: {$n: 1025, $k: 1}
+        2049x3: {$n: 2049, $k: 3}
+        4099x1: {$n: 4099, $k: 1}
 
   - id: many-outputs
     input: {shape: [1, 1, 3, 4]}

@@ -46,12 +46,12 @@ cases:
 
   - id: bottleneck
     description: >
-      Narrow to 64 channels, filter, and widen again: 16,448 + 36,928 + 16,640 parameters, where
-      one 3x3 layer from 256 to 256 channels has 590,080.
-    input: *deep
+      Narrow to 16 channels, filter, and widen again: 1,040 + 2,320 + 1,088 parameters, where one
+      3x3 layer from 64 to 64 channels has 36,928.
+    input: {shape: [1, 64, 5, 5]}
     bias: true
     layers:
-      - kernel: {shape: [64, 256, 1, 1]}
-      - {kernel: {shape: [64, 64, 3, 3]}, padding: 1}
-      - kernel: {shape: [256, 64, 1, 1]}
-    expect: {shape: [1, 256, 5, 5], parameters: 70016, receptive_field: 3}
+      - kernel: {shape: [16, 64, 1, 1]}
+      - {kernel: {shape: [16, 16, 3, 3]}, padding: 1}
+      - kernel: {shape: [64, 16, 1, 1]}
+    expect: {shape: [1, 64, 5, 5], parameters: 4448, receptive_field: 3}

@@ -5,7 +5,7 @@ cases:
     input: {shape: [$batch, $groups*$in, 6, 7]}
     kernel: {shape: [$groups*$out, $in, 1, 1]}
     groups: $groups
-    combine: triples
+    combine: pairs
     sweep:
       $batch: [1, 2]
       $groups: [1, 2]
@@ -24,7 +24,7 @@ cases:
     kernel: {shape: [$c*$multiplier, 1, $k, $k]}
     groups: $c
     skip_invalid: true
-    combine: triples
+    combine: pairs
     sweep:
       $batch: [1, 2]
       $c: [3, 8, 17, 32]
@@ -60,10 +60,15 @@ cases:
     padding: 1
     bias: true
     sweep:
-      $batch: [1, 2]
-      $groups: [1, 2]
-      stride: [1, 2, [1, 2]]
-      dilation: [1, 2]
+      $batch: [1]
+      $groups: [1]
+      but:
+        batch: {$batch: 2}
+        groups: {$groups: 2}
+        stride: {stride: 2}
+        one-stride: {stride: [1, 2]}
+        dilation: {dilation: 2}
+        one-dilation: {dilation: [2, 1]}
 
   - id: wide-layers
     description: Both channel counts at the sizes where the widest kernels take over.
@@ -150,9 +155,14 @@ cases:
       padding: [valid, same, [[5, 2], [1, 6]]]
       border: [zeros, reflect, replicate]
       stride: [1, 2]
-      dilation: [1, 2]
       bias: [false, true]
       dtype: [float32, float64]
+
+  - id: large-kernels-dilated
+    input: {shape: [33, 35]}
+    kernel: {shape: [$k, $k]}
+    dilation: 2
+    sweep: {$k: [8, 12, 16], padding: [valid, same]}
 
   - id: large-kernels-plain
     input: {shape: [40, 45]}

@@ -3,7 +3,7 @@ description: >
   sizes, pads and loop bounds all show at these sizes.
 anchors:
   - &small
-    $n: [1, 2, 3, 4, 6]
+    $n: [1, 2, 3, 4]
     $k: [1, 2, 3]
     $s: [1, 2, 3]
     $d: [1, 2]

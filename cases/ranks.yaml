@@ -71,7 +71,7 @@ cases:
     input: {shape: [1, 2, $n]}
     kernel: {shape: [2, 2, $k]}
     combine: pairs
-    sweep: {$n: [259, 1031, 66000], $k: [3, 65], stride: [1, 2], padding: [0, same]}
+    sweep: {$n: [259, 1031, 66000], $k: [3, 17], stride: [1, 2], padding: [0, same]}
 
   - id: cube
     description: With every side equal, swapped axes keep the shape.

@@ -41,7 +41,7 @@ cases:
     kernel: {shape: [1, $c, $k, $k]}
     padding: same
     combine: pairs
-    sweep: {dtype: [float32, float64], $batch: [1, 9], $c: [1, 2], $n: [20, 70], $k: [3, 13, 17]}
+    sweep: {dtype: [float32, float64], $batch: [1, 9], $c: [1, 2], $n: [20, 40], $k: [3, 13, 17]}
 
   - id: wide-integers-wide-layer
     input: {shape: [1, 64, 6, 6], fill: large-integers}

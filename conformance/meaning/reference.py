@@ -61,10 +61,13 @@ def _multiply(windows: Array, matrices: Array, output: Array) -> None:
     """Multiply each group's windows by its matrix, halving the work until a block is small."""
     batch, groups, filters, *counts = output.shape
     terms = matrices.shape[-1]
-    # A block narrower than the matrix is tall would spend its time on reading the matrix.
-    if windows.size <= max(_BLOCK, terms * filters):
+    # A block that is small beside the matrix would spend its time on reading the matrix.
+    if windows.size <= max(_BLOCK, 4 * terms * filters):
         columns = windows.reshape(batch, groups, terms, math.prod(counts))
-        output[...] = (matrices @ columns).reshape(output.shape)
+        if output.flags.c_contiguous:
+            np.matmul(matrices, columns, out=output.reshape(batch, groups, filters, -1))
+        else:
+            output[...] = (matrices @ columns).reshape(output.shape)
         return
     axis = next(axis for axis in (0, 1, *range(-len(counts), 0)) if output.shape[axis] > 1)
     middle = output.shape[axis] // 2

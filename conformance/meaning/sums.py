@@ -11,6 +11,7 @@ from conformance.meaning.geometry import span_of
 from conformance.meaning.problem import Operands, Problem
 from conformance.meaning.reference import convolve
 
+_BLOCK = 1 << 16
 _NO_BIAS = np.zeros(0, np.float32)
 
 
@@ -30,7 +31,7 @@ class Sums:
             peaks = [_peak(tensor) for tensor in finite]
         self.bound = problem.terms * peaks[0] * peaks[1] + peaks[2]
         """No partial sum exceeds this, in any order of summing."""
-        self.is_integral = bool(operands.peaks) or all((np.rint(t) == t).all() for t in finite)
+        self.is_integral = bool(operands.peaks) or all(map(_is_whole, finite))
         # Where float32 is exact it gives the same sums in half the time and memory.
         is_small = self.is_integral and max(self.bound, *peaks) <= DTYPES["float32"].exact_up_to
         working = np.float32 if is_small else np.float64
@@ -149,6 +150,13 @@ def _widen(tensor: Array) -> Array:
     if tensor.dtype == np.float32 or tensor.dtype == np.float64:
         return tensor
     return tensor.astype(np.float32 if tensor.itemsize <= 2 else np.float64)
+
+
+def _is_whole(tensor: Array) -> bool:
+    """Look a block at a time, which stays in the cache and stops at the first fraction."""
+    flat = tensor.ravel("K")
+    blocks = (flat[start : start + _BLOCK] for start in range(0, flat.size, _BLOCK))
+    return all((np.rint(block) == block).all() for block in blocks)
 
 
 def _peak(tensor: Array) -> float:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from conformance.diagnosis.wording import causes_of, describe, join
 from conformance.errors import InputError, UsageError
 from conformance.judge.verdict import compare
-from conformance.meaning.convention import Cause, Convention
+from conformance.meaning.convention import Cause, Convention, reshape
 from conformance.meaning.dtypes import DTYPES, Array, DType
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
@@ -21,7 +21,6 @@ THOROUGH = 1 << 24
 """The effort of a search that has one output to explain, not thousands."""
 
 _MOST_READINGS = 6
-_OF_A_WRONG_READING = {"padding", "stride", "input-layout", "kernel-layout"}
 _DEFAULTS = {"stride": 1, "padding": "valid"}
 # Rounding errors mostly cancel, so they grow with the root of a sum's length: this is ample.
 _USUAL_ROUNDOFFS = 16
@@ -73,12 +72,28 @@ def explain(
     options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
     options |= {"border": border, "op": op, "output_padding": output_padding}
     intent = {name: _as_lists(value) for name, value in options.items() if value is not None}
-    dtype, answers = _dtype(arrays), []
-    for reading in readings(arrays, intent, layout, kernel_layout)[:_MOST_READINGS]:
-        answers.append(answer := _answer(reading, dtype))
-        if answer.verdict != "mismatch" and _OF_A_WRONG_READING.isdisjoint(answer.causes):
-            break
-    return min(answers, key=lambda answer: (answer.verdict == "mismatch", len(answer.causes)))
+    dtype = _dtype(arrays)
+    first, *others = readings(arrays, intent, layout, kernel_layout)[:_MOST_READINGS]
+    best = _answer(first, dtype)
+    for reading in others:
+        if _could_improve(best, reading):
+            best = min(best, _answer(reading, dtype), key=_complexity)
+    return best
+
+
+def _complexity(answer: Answer) -> tuple[bool, int]:
+    return answer.verdict == "mismatch", len(answer.causes)
+
+
+def _could_improve(answer: Answer, reading: Reading) -> bool:
+    """Say whether what looks like a difference may only be a wrong guess at the intent."""
+    if answer.verdict == "mismatch" or {"input-layout", "kernel-layout"} & {*answer.causes}:
+        return True
+    if answer.convention is None or not {"padding", "stride"} & {*answer.causes}:
+        return False
+    seen = reshape(answer.convention, answer.problem).axes
+    pairs = zip(seen, reading.problem.axes, strict=False)
+    return all((a.stride, a.before) == (b.stride, b.before) for a, b in pairs)
 
 
 def _as_array(name: str, tensor: Any) -> Array:

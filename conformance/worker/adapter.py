@@ -59,6 +59,8 @@ class Adapter:
     """The values that each switch may take in `--backend NAME,SWITCH=VALUE`."""
     refusals: ClassVar[Mapping[str, str]] = {}
     """Patterns in the library's errors that mean "not implemented", each with its reason."""
+    takes_bits = False
+    """It takes bfloat16 as uint16, which spares its worker the slow import of ml_dtypes."""
     imports = ""
     """Code that runs once, and makes the library's names available to every script."""
     declaration: Mapping[str, Any] = {}

@@ -68,7 +68,7 @@ class Request:
         return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel.shape[2:], self.dilation))
 
 
-def read_request(stream: BinaryIO) -> Request | None:
+def read_request(stream: BinaryIO, takes_bits: bool = False) -> Request | None:
     """Return the next request, whose tensors are read-only, or None at the end of the stream."""
     line = stream.readline()
     if not line:
@@ -76,7 +76,9 @@ def read_request(stream: BinaryIO) -> Request | None:
     header = _decode(line.decode())[0]
     payload, offset, tensors = stream.read(header.pop("bytes")), 0, {}
     for tensor in header.pop("tensors"):
-        array = np.ndarray(tensor["shape"], numpy_dtype(tensor["dtype"]), payload, offset)
+        array = np.ndarray(
+            tensor["shape"], numpy_dtype(tensor["dtype"], takes_bits), payload, offset
+        )
         tensors[tensor["name"]], offset = array, offset + array.nbytes
     for name in "stride", "dilation", "output_padding":
         header[name] = tuple(header[name])
@@ -92,10 +94,12 @@ def write_message(stream: BinaryIO, header: dict[str, Any], payload: bytes = b""
 
 
 @cache
-def numpy_dtype(name: str) -> np.dtype[Any]:
+def numpy_dtype(name: str, takes_bits: bool = False) -> np.dtype[Any]:
     """Return the dtype of a name. Without ml_dtypes, bfloat16 stays as its bits in a uint16."""
     if name != "bfloat16":
         return np.dtype(name)
+    if takes_bits:
+        return np.dtype(np.uint16)
     try:
         return np.dtype(importlib.import_module("ml_dtypes").bfloat16)  # type: ignore[no-any-return]
     except ImportError:

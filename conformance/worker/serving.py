@@ -32,9 +32,11 @@ class Server:
         self._greeting: dict[str, Any] = {"protocol": protocol.VERSION}
         self._arrays: dict[str, Array] = {}
         self._output: Array | None = None
+        self._takes_bits = False
         try:
             self._adapter = load()
             self._adapter.start()
+            self._takes_bits = self._adapter.takes_bits
             self._greeting.update(self._introduction())
         except UsageError as error:
             self._greeting["misused"] = str(error)
@@ -56,7 +58,7 @@ class Server:
 
     def serve(self, requests: BinaryIO, replies: BinaryIO) -> None:
         protocol.write_message(replies, self._greeting)
-        while request := protocol.read_request(requests):
+        while request := protocol.read_request(requests, self._takes_bits):
             script, payload = Script(), b""
             try:
                 reply, payload = self._answer(request, script)
@@ -92,7 +94,7 @@ class Server:
         if earlier is not None and earlier.tobytes() != earlier_bytes:
             modified.append("previous output")
         payload = output.tobytes()
-        is_as_asked = output.dtype == protocol.numpy_dtype(request.dtype)
+        is_as_asked = output.dtype == protocol.numpy_dtype(request.dtype, self._takes_bits)
         reply = {
             "status": "ok",
             "dtype": request.dtype if is_as_asked else output.dtype.name,

@@ -398,15 +398,15 @@ backends:
     - accumulator[dtype=bfloat16,c=60,k=3]
     - accumulator[dtype=bfloat16,c=60,k=7]
     - any-three[3,9,15,20,22,27,29,32,36,40,47,55,59-60,62,64,67-68,79,81,85,92,94-95,101,109,116-117,120-121,124,141,145,148,151,157,159-160,163,171-173,178,184-185,188]
-    - batch-crossed[2-3,10-11,19,22,24,26,28,34,37,44]
+    - batch-crossed[2-3,10-11,13,21,24-25]
     - beyond-float16[input.scale=1e+20]
     - beyond-float16[input.scale=1e-20]
-    - columns-crossed[1,7,11,14,19-20,23,27,32,35-36,38]
+    - columns-crossed[1,7-8,15,17,22,28]
     - full-significands[2,5,12,18,21,24,26-27,36-37,42]
-    - groups-crossed[3,5,12,19-21,24,28,36-37]
-    - in-channels-crossed[2,8,10,13,15,21,26,34,37,39]
+    - groups-crossed[3,5,12-13,21,28-29]
+    - in-channels-crossed[2,8,12,14-15,22,26,29-30]
     - non-finite-pixel[4-5,10,15,17]
-    - out-channels-crossed[1,8,12-14,22,25,30,36-37,42]
+    - out-channels-crossed[1,10-11,14-15,20,24]
     - path-values[path=broad-3x3,values=bfloat16]
     - path-values[path=column,values=bfloat16]
     - path-values[path=deep-3x3,values=bfloat16]
@@ -433,7 +433,7 @@ backends:
     - path-values[path=row,values=bfloat16]
     - precise-bias[dtype=bfloat16]
     - reduced-precision-layers[3,6,9,12,15,18,21]
-    - rows-crossed[3,5,12,16-18,27,31,34,39-40]
+    - rows-crossed[3,5,12,14,22,29]
   - verdict: unsupported
     because: has no float16
     cases:
@@ -444,13 +444,13 @@ backends:
     - accumulator[dtype=float16,c=60,k=3]
     - accumulator[dtype=float16,c=60,k=7]
     - any-three[4-5,14,18,21,24-25,28,30,35,38-39,49-51,61,65,69-70,72,82,91,97,99-100,102,105,108,111,122,125-127,129,136,138,142,144,147,149-150,156,168-169,179,189]
-    - batch-crossed[4,6,9,17-18,23,31,35,40,43]
-    - columns-crossed[2,8,10,15-17,22,29,31,41,45]
+    - batch-crossed[4,6,9,17,19,27]
+    - columns-crossed[2,9-10,13,23-24]
     - full-significands[4,9-10,15,20,23,33-35,40-41]
-    - groups-crossed[4,8,10,13,16-17,25,29,31-32,41]
-    - in-channels-crossed[4,9,11,16,22-23,25,28,30,36,42,44]
+    - groups-crossed[4,7,11,14,18,20,27]
+    - in-channels-crossed[4,7,13,18,21,25,28]
     - non-finite-pixel[3,6,11,13,16,18]
-    - out-channels-crossed[2,5,9,16,23,27,29,31,34,38,40]
+    - out-channels-crossed[2,5,9,17,19,29-30]
     - overflow
     - path-values[path=broad-3x3,values=float16]
     - path-values[path=column,values=float16]
@@ -479,7 +479,7 @@ backends:
     - precise-bias[dtype=float16]
     - products-beyond-float16
     - reduced-precision-layers[2,5,8,11,14,17,19]
-    - rows-crossed[4,8-9,14,21-22,30,33,36-37,45]
+    - rows-crossed[4,8,17,19,25,27-28]
   - verdict: unsupported
     because: has no int32
     cases:

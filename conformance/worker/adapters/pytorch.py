@@ -11,6 +11,7 @@ _MODES = {"zeros": "zeros", "replicate": "replicate", "reflect": "reflect", "cir
 
 class Conv(Adapter):
     distributions = ("torch",)
+    takes_bits = True
     switches = {"onednn": ("on", "off"), "compile": ("on", "off")}
     declaration = {**compose.WHOLE_LAYER, "border_names": _MODES}
 

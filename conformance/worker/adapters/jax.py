@@ -102,6 +102,10 @@ class Conv(Adapter):
 class CudaConv(Conv):
     platform = "cuda"
 
+    def environment(self) -> dict[str, str]:
+        # JAX would take three quarters of the GPU's memory, which other workers share.
+        return {**super().environment(), "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+
     def facts(self) -> dict[str, str]:
         return {**super().facts(), "device": self._device().device_kind}
 

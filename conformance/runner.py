@@ -16,6 +16,8 @@ from conformance.gate.defects import KnownDefect, defects_of, match
 from conformance.judge.photographer import Photographer
 from conformance.judge.row import Row
 from conformance.judge.trials import Trial, trials_of
+from conformance.meaning.features import traits_of
+from conformance.meaning.instance import Instance
 from conformance.results import model
 
 # Fast backends run ahead of one that is still importing, until this much waits for it.
@@ -35,7 +37,10 @@ class Runner:
         self._on_answer = on_answer
         self._open_rows: deque[Row] = deque()
         self._bytes_in_flight = 0
-        self._allowances = [Allowance() for _ in pool.workers]
+        self._allowances = [
+            Allowance(partial(self._is_known_defect, worker)) if is_brief else Allowance()
+            for worker in pool.workers
+        ]
         self._photographer = Photographer()
         self._defects_met: dict[str, KnownDefect] = {}
         self._defects_of = cache(lambda worker: defects_of(worker.spec.built_in, describe(worker)))
@@ -107,6 +112,11 @@ class Runner:
         for column, worker in enumerate(workers):
             worker.submit(request, partial(answer, column))
         return size
+
+    def _is_known_defect(self, worker: Worker, instance: Instance) -> bool:
+        """Say whether a wrong output would be put down to a defect, whatever its cause."""
+        defects, problem, traits = self._defects_of(worker), instance.problem, traits_of(instance)
+        return all(match(defects, verdict, problem, traits) for verdict in ("differs", "mismatch"))
 
     def _finished_rows(self) -> Iterator[tuple[model.Case, list[model.Cell]]]:
         while self._open_rows and len(self._open_rows[0].complete_columns()) == len(

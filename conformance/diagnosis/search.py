@@ -60,7 +60,7 @@ def diagnose(
     allowance = allowance or Allowance()
     with np.errstate(all="ignore"):
         search = _Search(instance, output, claims, effort)
-        for scope in allowance.scopes():
+        for scope in allowance.scopes(instance):
             if (diagnosis := search.run(scope)).conventions:
                 break
     if diagnosis.is_conclusive:

@@ -1,5 +1,6 @@
 """The fuzzer: search for a while, then shrink one example of each kind of failure."""
 
+import itertools
 import math
 import random
 import time
@@ -91,8 +92,9 @@ class Fuzzer:
     def _round(self, size: int, campaign: Campaign, keep_time: Callable[[], None]) -> None:
         drawn = self._swarms.draw(-(-size // _CASES_PER_SWARM))
         swarms = [swarm for swarm in drawn for _ in range(_CASES_PER_SWARM)][:size]
-        sketches = [draw(self._rng.choice, swarm) for swarm in swarms]
-        rows = Runner(self._pool, is_brief=True).rows(sketch.case() for sketch in sketches)
+        # They are drawn one by one, so that the worker need not wait for the last.
+        sketches, pending = itertools.tee(draw(self._rng.choice, swarm) for swarm in swarms)
+        rows = Runner(self._pool, is_brief=True).rows(sketch.case() for sketch in pending)
         for (_, (cell,)), sketch, swarm in zip(rows, sketches, swarms, strict=True):
             campaign.verdicts[cell.verdict] += 1
             self._swarms.learn(swarm, cell.verdict in JUDGED and not cell.proves_nothing)
@@ -162,7 +164,7 @@ class Fuzzer:
         """Return the sketch's cell if it fails in the same way."""
         if is_fresh:
             self._worker.restart()
-        ((_, (cell,)),) = Runner(self._pool, is_brief=True).rows([sketch.case()])
+        ((_, (cell,)),) = Runner(self._pool, is_brief=not is_fresh).rows([sketch.case()])
         if not _has_failed(cell) or cell.defect != like.cell.defect:
             return None
         if (causes := _causes(like.cell)) and not cell.defect:

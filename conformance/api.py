@@ -10,11 +10,12 @@ from typing import Any
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
 from conformance.backends.spec import Backend, parse_specs
 from conformance.casefile.case import Case
-from conformance.casefile.loader import SLOW, SUITE, load_cases
+from conformance.casefile.loader import SLOW, SUITE, find_files, load_cases
 from conformance.casefile.selection import select
 from conformance.errors import UsageError
 from conformance.gate.baseline import Scope
 from conformance.gate.policy import Policy
+from conformance.interrupts import Interrupts
 from conformance.report.outputs import Outputs
 from conformance.report.text import summary
 from conformance.results.model import Results
@@ -42,6 +43,7 @@ def run(
     junit: PathLike | None = None,
     markdown: PathLike | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    show_output: bool = False,
     progress: Progress = lambda _: nullcontext(lambda: None),
 ) -> Results:
     """Run case files or folders, by default the shipped suite, and return the decided results.
@@ -51,29 +53,28 @@ def run(
     """
     paths, ids = [Path(path) for path in _listed(paths)], _listed(ids)
     outputs = Outputs(_path(out), _path(junit), _path(markdown))
-    outputs.spare([*paths, Path(baseline)] if baseline else paths)
-    if not timeout > 0:
-        raise UsageError("the timeout must be above zero")
+    outputs.spare(find_files(paths) + ([Path(baseline)] if baseline else []))
     if shard is not None and not 1 <= shard[0] <= shard[1]:
         raise UsageError(f"there is no shard {shard[0]}/{shard[1]}; shards count from 1")
     policy = Policy(strict, require, _path(baseline), update_baseline)
-    # The workers import their libraries while the cases are read.
-    with Pool(parse_specs(_listed(backends)), timeout) as pool:
-        loaded = load_cases(paths, slow=slow or bool(ids) or SLOW in (k or "").lower(), ids=ids)
-        whole = select(loaded, k, ids)
-        cases = select(whole, shard=shard)
-        with progress(len(cases) * len(pool.workers)) as advance:
-            runner = Runner(pool, advance)
-            results = runner.results(runner.rows(cases))
-    results.set_environment(environment)
-    for column in results.backends:
-        column.selected = len(cases)
-        if shard is not None:
-            column.shards, column.selection = (shard,), _fingerprint(whole)
-    is_narrowed = bool(k or ids or shard)
-    policy.apply(results, Scope(paths or [SUITE], {case.id for case in loaded}, is_narrowed))
-    outputs.write(results)
-    if results.interrupted:
+    with Interrupts() as interrupts:
+        # The workers import their libraries while the cases are read.
+        with Pool(parse_specs(_listed(backends)), timeout, show_output=show_output) as pool:
+            loaded = load_cases(paths, slow=slow or bool(ids) or SLOW in (k or "").lower(), ids=ids)
+            whole = select(loaded, k, ids)
+            cases = select(whole, shard=shard)
+            with progress(len(cases) * len(pool.workers)) as advance:
+                runner = Runner(pool, advance)
+                results = runner.results(interrupts.held_after(runner.rows(cases)))
+        results.set_environment(environment)
+        for column in results.backends:
+            column.selected = len(cases)
+            if shard is not None:
+                column.shards, column.selection = (shard,), _fingerprint(whole)
+        is_narrowed = bool(k or ids or shard)
+        policy.apply(results, Scope(paths or [SUITE], {case.id for case in loaded}, is_narrowed))
+        outputs.write(results)
+    if results.interrupted or interrupts.has_come:
         raise Interrupted(results)
     return results
 

@@ -5,11 +5,16 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable
 
+PASSED, FAILED, MISUSED, INCOMPLETE = 0, 1, 2, 3
+"""The exit statuses."""
+
+_MOST_LISTED = 80
+
 
 class ConformanceError(Exception):
     """Something that the user can put right. The command prints it and exits with `status`."""
 
-    status = 2
+    status = MISUSED
 
 
 class UsageError(ConformanceError):
@@ -23,13 +28,13 @@ class InputError(ConformanceError):
 class UnexplainedError(ConformanceError):
     """A backend failed, or did something that no convention describes, so there is no answer."""
 
-    status = 1
+    status = FAILED
 
 
 class IncompleteError(ConformanceError):
     """A backend is unavailable, or there was nothing to judge."""
 
-    status = 3
+    status = INCOMPLETE
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:
@@ -37,4 +42,5 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     choices = list(choices)
     if nearest := difflib.get_close_matches(str(word).lower(), choices, n=1):
         return f"Did you mean '{nearest[0]}'?"
-    return f"Choose from: {', '.join(choices)}."
+    listed = ", ".join(choices[:_MOST_LISTED])
+    return f"Choose from: {listed}{' ...' if len(choices) > _MOST_LISTED else '.'}"

@@ -12,11 +12,10 @@ from conformance.backends.provenance import machine_facts
 from conformance.backends.worker import Worker
 from conformance.casefile.case import Case
 from conformance.diagnosis.allowance import Allowance
-from conformance.gate.defects import KnownDefect, defects_of, match
+from conformance.gate.defects import KnownDefect, blame, covers_any_output, defects_of
 from conformance.judge.photographer import Photographer
 from conformance.judge.row import Row
 from conformance.judge.trials import Trial, trials_of
-from conformance.meaning.features import traits_of
 from conformance.meaning.instance import Instance
 from conformance.results import model
 
@@ -114,9 +113,7 @@ class Runner:
         return size
 
     def _is_known_defect(self, worker: Worker, instance: Instance) -> bool:
-        """Say whether a wrong output would be put down to a defect, whatever its cause."""
-        defects, problem, traits = self._defects_of(worker), instance.problem, traits_of(instance)
-        return all(match(defects, verdict, problem, traits) for verdict in ("differs", "mismatch"))
+        return covers_any_output(self._defects_of(worker), instance)
 
     def _finished_rows(self) -> Iterator[tuple[model.Case, list[model.Cell]]]:
         while self._open_rows and len(self._open_rows[0].complete_columns()) == len(
@@ -130,22 +127,9 @@ class Runner:
     def _cell(self, row: Row, column: int) -> model.Cell:
         worker = self._pool.workers[column]
         cell = row.cell(column, worker.spec.name)
-        if cell.verdict not in ("agree", "unsupported", "unavailable") and not cell.declared:
-            record = row.record
-            if defect := match(
-                self._defects_of(worker), cell.verdict, record.layers[cell.layer], record.traits
-            ):
-                self._defects_met[defect.id] = defect
-                _blame(cell, defect)
+        if cell.has_failed and (defect := blame(self._defects_of(worker), cell, row.record)):
+            self._defects_met[defect.id] = defect
         return cell
-
-
-def _blame(cell: model.Cell, defect: KnownDefect) -> None:
-    if cell.inconclusive:  # The defect is a better explanation than a chance fit.
-        cell.verdict, cell.causes, cell.convention, cell.detail = "mismatch", (), None, ""
-        cell.flip, cell.dropped, cell.shape_rule = "unknown", None, ()
-    cell.defect, cell.explanations, cell.inconclusive = defect.id, (), False
-    cell.detail = f"{cell.detail} Known defect {defect.id}: {defect.reason}".strip()
 
 
 def describe(worker: Worker) -> model.Backend:

@@ -4,6 +4,8 @@ PyYAML's own constructor reads `1e-5` as text and `010` as 8, keeps the last of 
 expands aliases without bound. So the tree is built here, from libyaml's events.
 """
 
+import itertools
+import math
 import re
 from collections.abc import Collection
 from decimal import Decimal
@@ -21,14 +23,17 @@ from conformance.validation import KeyPath
 FILE_BYTES = 64 << 20
 NESTING = 32
 ALIAS_NODES = 5_000_000
+_CHARACTERS_PER_NODE = 32  # Long text counts as many values.
 
 _WORDS: dict[str, Any] = {"": None, "~": None, "null": None, "none": None}
 _WORDS |= dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 _INTEGER = re.compile(r"[-+]?[0-9]{1,40}(_[0-9]{3}){0,12}")
-_DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,4})?")
+_DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]{1,4})?")
 _FRACTION = re.compile(r"([-+]?[0-9]{1,40}) ?/ ?([1-9][0-9]{0,40})")
 _NON_FINITE = re.compile(r"([-+]?)\.?(inf|infinity|nan)")
 _SPELLED = {"nan": ".nan", "inf": ".inf", "-inf": "-.inf"}
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
+_RETYPE_SPACES = ". The line has a no-break space, as pasted text may: type an ordinary one."
 _NO_KEY: Any = object()
 
 
@@ -75,7 +80,12 @@ def _describe(error: yaml.MarkedYAMLError, path: Path, source: bytes) -> str:
     message = f"{path}:{line + 1}: {error.problem}"
     if error.context and error.context_mark:
         message += f" ({error.context}, from line {error.context_mark.line + 1})"
-    if re.match(rb"[ -]*\t", b"".join(source.splitlines()[line : line + 1])):
+    text = b"".join(source.splitlines()[line : line + 1])
+    if text.startswith(b"```"):
+        message += ". Remove the Markdown fence."
+    elif _NO_BREAK_SPACE.encode() in text:
+        message += _RETYPE_SPACES
+    elif re.match(rb"[ -]*\t", text):
         message += ". Indent with spaces: YAML forbids tabs."
     elif "mapping values" in str(error.problem):
         message += ". Check the indentation, and put text with a colon in quotes."
@@ -102,6 +112,8 @@ def _build(parser: Any, text_keys: Collection[str]) -> Any:
                 raise _refuse(event, f"the tag {event.tag} is not allowed: this file is only data")
         if kind is events.ScalarEvent:
             if key is _NO_KEY and type(parent) is dict:
+                if _NO_BREAK_SPACE in event.value:
+                    raise _refuse(event, "this is no key")
                 key = key_name(event.value)
                 if key in parent:
                     raise _refuse(event, f"{event.value}: this key is given twice")
@@ -109,7 +121,8 @@ def _build(parser: Any, text_keys: Collection[str]) -> Any:
             keeps_text = event.style or (event.value and (is_text or key in text_keys))
             value = event.value if keeps_text else _scalar(event.value)
             if event.anchor:
-                anchors[event.anchor] = value, 1
+                anchors[event.anchor] = value, 1 + len(event.value) // _CHARACTERS_PER_NODE
+            nodes += len(event.value) // _CHARACTERS_PER_NODE
         elif kind in _STARTS:
             if len(stack) >= NESTING:
                 raise _refuse(event, f"nesting is over the limit of {NESTING} levels")
@@ -145,6 +158,10 @@ def _build(parser: Any, text_keys: Collection[str]) -> Any:
 
 
 _STARTS: dict[type, type] = {events.SequenceStartEvent: list, events.MappingStartEvent: dict}
+_STEPS_IN_DEPTH = dict.fromkeys(_STARTS, 1) | {
+    events.SequenceEndEvent: -1,
+    events.MappingEndEvent: -1,
+}
 
 
 def _depth(value: Any) -> int:
@@ -167,7 +184,7 @@ def _scalar(text: str) -> Any:
     word = text.lower().replace("\N{MINUS SIGN}", "-")
     if _INTEGER.fullmatch(word):
         return int(word)
-    if _DECIMAL.fullmatch(word):
+    if _DECIMAL.fullmatch(word) and math.isfinite(float(word)):
         number, exponent = Typed(word), int(Decimal(word).as_tuple().exponent)
         if exponent < 0 or re.search(r"\.[0-9]", word):
             number.slack = float(f"5e{exponent - 1}")
@@ -181,20 +198,33 @@ def _scalar(text: str) -> Any:
 
 def line_of(path: Path, keys: KeyPath) -> int:
     """Return the line of a key, or of the nearest enclosing one that the file spells out."""
-    node = yaml.compose(path.read_bytes(), yaml.CBaseLoader)
-    line = node.start_mark.line if node else 0
+    parser: Any = yaml.CBaseLoader(path.read_bytes())
+    node = parser.get_event()
+    while not isinstance(node, events.NodeEvent | events.StreamEndEvent):
+        node = parser.get_event()
+    marked: Any = node
     for key in keys:
-        if isinstance(node, yaml.MappingNode):
-            children = {key_name(name.value): (name, value) for name, value in node.value}
-        elif isinstance(node, yaml.SequenceNode):
-            children = {index: (item, item) for index, item in enumerate(node.value)}  # type: ignore[misc]
-        else:
+        if not isinstance(node, events.CollectionStartEvent):
             break
-        if key not in children:
+        if (child := _seek(parser, key, isinstance(node, events.MappingStartEvent))) is None:
             break
-        marked, node = children[key]
-        line = marked.start_mark.line
-    return int(line) + 1
+        marked, node = child
+    return int(marked.start_mark.line) + 1
+
+
+def _seek(parser: Any, key: str | int, is_mapping: bool) -> tuple[Any, Any] | None:
+    """Read on in a collection to one entry, and return its first event and that of its value."""
+    for index in itertools.count():
+        first = parser.get_event()
+        if isinstance(first, events.CollectionEndEvent):
+            break
+        value = parser.get_event() if is_mapping else first
+        if key == (key_name(first.value) if is_mapping else index):
+            return first, value
+        depth = _STEPS_IN_DEPTH.get(type(value), 0)
+        while depth:
+            depth += _STEPS_IN_DEPTH.get(type(parser.get_event()), 0)
+    return None
 
 
 class _Dumper(yaml.CSafeDumper):

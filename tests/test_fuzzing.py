@@ -82,7 +82,9 @@ def test_a_failure_that_needs_an_earlier_call_is_replayed_with_one():
 
     failures = campaign(cached, cases=100).failures
     assert failures
-    assert all(failure.is_replayed and failure.sketch.calls > 1 for failure in failures)
+    assert all(
+        failure.replay == "failed again" and failure.sketch.calls > 1 for failure in failures
+    )
 
 
 @pytest.mark.parametrize("name", ["reversed-order", "fft", "winograd-4x4", "every-op"])

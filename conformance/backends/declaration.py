@@ -107,4 +107,15 @@ def parse_declaration(data: dict[str, Any]) -> Declaration:
     if isinstance(declaration.algorithm, dict):
         for condition in declaration.algorithm.values():
             features.check(condition)
+            if traits := [name for name in condition if name in features.TRAITS]:
+                raise UsageError(
+                    f"an algorithm cannot depend on the numbers, as '{traits[0]}' does"
+                )
+    for op, given in data.get("op_conventions", {}).items():
+        for name in given.keys() & declaration.conventions.changes().keys():
+            if name not in declaration.op_conventions[op].changes():
+                raise UsageError(
+                    f"`op_conventions` can only add to `conventions`, not switch '{name}' off. "
+                    "Declare it under each op that has it."
+                )
     return declaration

@@ -15,6 +15,9 @@ from conformance.meaning.problem import Operands, Problem
 
 MAX_HEADER_BYTES = 1 << 22
 MAX_PAYLOAD_BYTES = 1 << 32
+# An output of the wrong shape is worth a diagnosis, but not the host's memory.
+_ALWAYS_TAKEN_BYTES = 1 << 26
+_MOST_OVERSIZED = 16
 
 Count = Annotated[int, Meta(ge=0, le=MAX_PAYLOAD_BYTES)]
 Failure = Literal["unsupported", "error", "crash", "timeout", "unavailable"]
@@ -114,12 +117,16 @@ class ReplyReader:
     def greeting(self) -> Greeting | None:
         return self._decode_line(_greetings)  # type: ignore[no-any-return]
 
-    def outcome(self, expected_id: int) -> Outcome | None:
+    @property
+    def awaits_payload(self) -> bool:
+        return self._header is not None
+
+    def outcome(self, request: Request) -> Outcome | None:
         if self._header is None:
             self._header = self._decode_line(_replies)
             if self._header is None:
                 return None
-            _check(self._header, expected_id)
+            _check(self._header, request)
         reply = self._header
         if len(self._buffer) < reply.bytes:
             return None
@@ -157,9 +164,15 @@ def _dtype_of(name: str) -> np.dtype[Any]:
     return DTYPES[name].numpy if name in DTYPES else np.dtype(name)
 
 
-def _check(reply: Reply, expected_id: int) -> None:
-    if reply.id != expected_id:
-        raise ProtocolError(f"it answered request {expected_id} with the id {reply.id}")
+def _check(reply: Reply, request: Request) -> None:
+    if reply.id != request.id:
+        raise ProtocolError(f"it answered request {request.id} with the id {reply.id}")
+    if reply.bytes > _ALWAYS_TAKEN_BYTES:
+        expected = request.problem.output_shape
+        if reply.bytes > _MOST_OVERSIZED * (len(request.encoded) + 8 * math.prod(expected)):
+            raise ProtocolError(
+                f"the shape {list(reply.shape)} for {list(expected)} is too large to take"
+            )
     if reply.status != "ok":
         return
     if reply.dtype not in DTYPES and reply.dtype not in _WRONG_DTYPES:

@@ -10,14 +10,22 @@ from conformance.backends.launching import launch
 from conformance.backends.messages import Outcome, Request
 from conformance.backends.spec import Spec
 from conformance.backends.worker import Worker
-from conformance.errors import IncompleteError
+from conformance.errors import IncompleteError, UsageError
 
 DEFAULT_TIMEOUT = 60.0
 
 
+def check_timeout(seconds: float) -> None:
+    if not seconds > 0:
+        raise UsageError("the timeout must be above zero")
+
+
 class Pool:
-    def __init__(self, specs: Iterable[Spec], timeout: float = DEFAULT_TIMEOUT) -> None:
-        self.workers = [Worker(spec, timeout) for spec in launch(specs)]
+    def __init__(
+        self, specs: Iterable[Spec], timeout: float = DEFAULT_TIMEOUT, *, show_output: bool = False
+    ) -> None:
+        check_timeout(timeout)
+        self.workers = [Worker(spec, timeout, show_output) for spec in launch(specs)]
 
     def __enter__(self) -> Self:
         return self

@@ -8,12 +8,11 @@ import socket
 import sys
 import tempfile
 import time
-import warnings
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
 
+from conformance.backends import callables
 from conformance.backends.spec import Spec
+from conformance.worker import BLACK_BOX, HANDED_OVER
 
 _BOOT = Path(__file__).parents[1] / "worker" / "boot.py"
 _PIPE_BYTES = 1 << 20
@@ -22,8 +21,6 @@ _COURTESY = 5
 # Idle threads that spin would take the cores from the other workers. The libraries under test
 # keep their own thread counts, since those decide which code runs.
 _QUIET_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_NUM_THREADS": "1"}
-# A forked copy of a process that has used one of these waits for threads that it does not have.
-_THREADED_LIBRARIES = ("torch", "tensorflow", "jax", "onnxruntime", "openvino", "cupy", "numba")
 
 _running: set["Process"] = set()
 
@@ -35,6 +32,7 @@ class Process:
         """Start the process, or raise OSError."""
         self.log_tail = b""
         self.is_logging = True
+        self.shows_log = False
         self._status: int | None = None
         self._scratch = contextlib.ExitStack()
         self.log, log = _pipe()
@@ -66,37 +64,15 @@ class Process:
             return _spawn([*spec.command], descriptors)
         target, search_path = spec.target, [os.fspath(Path.cwd())]
         if not isinstance(target, str):
-            handed_over = self._hand_over(target)
-            if handed_over is None:
-                return _fork(target, spec.is_black_box, descriptors)
-            target, search_path = f"handed-over:{handed_over}", sys.path
-        target = f"black-box:{target}" if spec.is_black_box else target
+            stored = callables.store(target)
+            if stored is None:
+                return callables.fork(target, spec.is_black_box, descriptors, _disown_all)
+            file = self._scratch.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+            file.write(stored)
+            file.flush()
+            target, search_path = HANDED_OVER + file.name, sys.path
+        target = BLACK_BOX + target if spec.is_black_box else target
         return _spawn([spec.python, os.fspath(_BOOT), target, *search_path], descriptors)
-
-    def _hand_over(self, function: Callable[..., Any]) -> str | None:
-        """Store a callable for a fresh interpreter; return None where a fork is the better way.
-
-        A fork keeps everything that the callable depends on just as the caller left it.
-        """
-        if sys.platform == "linux" and not any(name in sys.modules for name in _THREADED_LIBRARIES):
-            return None
-        import cloudpickle
-
-        module = sys.modules.get(getattr(function, "__module__", ""))
-        by_value = module and not module.__package__ and module.__name__ != "__main__"
-        try:
-            if by_value:  # A test's or a script's globals may have changed since it was imported.
-                cloudpickle.register_pickle_by_value(module)
-            stored = cloudpickle.dumps(function)
-        except Exception:
-            return None
-        finally:
-            if by_value:
-                cloudpickle.unregister_pickle_by_value(module)
-        file = self._scratch.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-        file.write(stored)
-        file.flush()
-        return file.name
 
     def drain_log(self) -> None:
         """Keep only the end of what the backend prints, however much that is."""
@@ -104,6 +80,8 @@ class Process:
             data = os.read(self.log, _PIPE_BYTES)
             self.log_tail = (self.log_tail + data[-_LOG_TAIL_BYTES:])[-_LOG_TAIL_BYTES:]
             self.is_logging = bool(data)
+            if self.shows_log:
+                sys.stderr.write(data.decode(errors="replace"))
 
     def yield_priority(self) -> None:
         with contextlib.suppress(OSError):
@@ -164,6 +142,12 @@ def describe_status(status: int) -> str:
     return f"died of {name} ({signal.strsignal(-code)})"
 
 
+def _disown_all() -> None:
+    """In a fork, close the host's pipes, which would otherwise hide the host's death."""
+    for process in list(_running):
+        process.disown()
+
+
 def _pipe() -> tuple[int, int]:
     """Return a pipe that is roomy enough for a worker to run ahead while the host is busy."""
     ends = os.pipe()
@@ -183,34 +167,3 @@ def _spawn(command: list[str], descriptors: list[int]) -> int:
     actions = [(os.POSIX_SPAWN_DUP2, source, number) for number, source in enumerate(descriptors)]
     environment = {**_QUIET_THREADS, **os.environ}
     return os.posix_spawnp(command[0], command, environment, file_actions=actions, setpgroup=0)
-
-
-def _fork(function: Callable[..., Any], is_black_box: bool, descriptors: list[int]) -> int:
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        pid = os.fork()
-    if pid == 0:
-        _become_worker(function, is_black_box, descriptors)
-    return pid
-
-
-def _become_worker(
-    function: Callable[..., Any], is_black_box: bool, descriptors: list[int]
-) -> NoReturn:
-    try:
-        from conformance.worker.loading import adapt
-        from conformance.worker.supervisor import supervise
-
-        os.setpgid(0, 0)
-        for ending in signal.SIGINT, signal.SIGTERM:
-            signal.signal(ending, signal.SIG_DFL)
-        for number in range(3):
-            os.dup2(descriptors[number], number)
-        sys.stdout, sys.stderr = (
-            os.fdopen(1, "w", 1, closefd=False),
-            os.fdopen(2, "w", 1, closefd=False),
-        )
-        for process in list(_running):  # Held here, they would hide the host's death.
-            process.disown()
-        supervise(lambda: adapt(function, is_black_box=is_black_box), *descriptors[3:])
-    finally:
-        os._exit(1)

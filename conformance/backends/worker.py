@@ -4,6 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from conformance.backends.declaration import Declaration, parse_declaration
 from conformance.backends.messages import (
@@ -23,20 +24,28 @@ Callback = Callable[[Outcome], None]
 
 PATIENCE_SECONDS = 600
 """A backend is given up once its hangs and restarts have cost this long."""
-_IMPORT_SECONDS = {True: 300.0, False: 60.0}  # By whether the backend is a built-in one.
+_IMPORT_SECONDS = 60.0
+_FRAMEWORK_IMPORT_SECONDS = 300.0
 _BATCH_BYTES = 1 << 18
 
 
+class _Job(NamedTuple):
+    request: Request
+    callback: Callback
+    refusal: str | None = None
+    """Why the declaration rules it out. It then only keeps its place in the order."""
+
+
 class Worker:
-    def __init__(self, spec: Spec, timeout: float) -> None:
+    def __init__(self, spec: Spec, timeout: float, show_output: bool) -> None:
         self.spec = spec
         self.greeting: Greeting | None = None
         self.declaration = Declaration()
         self.unavailable: str | None = None
         self.process: Process | None = spec.process
-        self._timeout = timeout
-        self._waiting: deque[tuple[Request, Callback]] = deque()
-        self._sent: deque[tuple[Request, Callback]] = deque()
+        self._timeout, self._show_output = timeout, show_output
+        self._waiting: deque[_Job] = deque()
+        self._sent: deque[_Job] = deque()
         self._lost_seconds = 0.0
         self._outgoing = memoryview(b"")
         self._connect()
@@ -57,7 +66,7 @@ class Worker:
         if self.unavailable is not None:
             callback(Outcome.failed("unavailable", self.unavailable))
         else:
-            self._waiting.append((request, callback))
+            self._waiting.append(_Job(request, callback))
 
     def write(self) -> None:
         """Send as many waiting requests as the pipe takes."""
@@ -79,14 +88,23 @@ class Worker:
         if not self._sent:
             self._heard_at = time.monotonic()
         while self._waiting and size < _BATCH_BYTES:
-            request, callback = job = self._waiting.popleft()
-            if reason := self.declaration.declines(request.problem):
-                callback(Outcome.failed("unsupported", reason))
-                continue
-            self._sent.append(job)
-            batch.append(request.encoded)
-            size += len(request.encoded)
+            job = self._waiting.popleft()
+            if refusal := self.declaration.declines(job.request.problem):
+                self._sent.append(job._replace(refusal=refusal))
+            else:
+                self._sent.append(job)
+                batch.append(job.request.encoded)
+                size += len(job.request.encoded)
+        self._release_refused()
         return b"".join(batch)
+
+    def _answer(self, outcome: Outcome) -> None:
+        self._sent.popleft().callback(outcome)
+        self._release_refused()
+
+    def _release_refused(self) -> None:
+        while self._sent and (refusal := self._sent[0].refusal):
+            self._sent.popleft().callback(Outcome.failed("unsupported", refusal))
 
     def read(self) -> None:
         """Take what the worker has sent, and hand each complete outcome to its callback."""
@@ -99,13 +117,14 @@ class Worker:
             self._fail("crash")
             return
         self._reader.feed(data)
-        if self._has_greeted:  # A long reply is not late because the host was slow to take it.
-            self._heard_at = time.monotonic()
         try:
             if not self._has_greeted and (greeting := self._reader.greeting()):
                 self._meet(greeting)
-            while self._sent and (outcome := self._reader.outcome(self._sent[0][0].id)):
-                self._sent.popleft()[1](outcome)
+            while self._sent and (outcome := self._reader.outcome(self._sent[0].request)):
+                self._answer(outcome)
+                self._heard_at = time.monotonic()
+            # A long reply is not late because the host was slow to take it.
+            if self._reader.awaits_payload:
                 self._heard_at = time.monotonic()
         except ProtocolError as error:
             self._fail("error", f"broke the protocol: {error}")
@@ -116,7 +135,7 @@ class Worker:
             return
         limit = self._timeout
         if not self._has_greeted:
-            limit = max(limit, _IMPORT_SECONDS[self.spec.built_in is not None])
+            limit = max(limit, _FRAMEWORK_IMPORT_SECONDS if self.spec.built_in else _IMPORT_SECONDS)
         if now - self._heard_at > limit:
             self._lost_seconds += limit
             self._fail("timeout", f"gave no answer in {limit:g} s")
@@ -145,6 +164,7 @@ class Worker:
         self._sent.clear()
         try:
             self.process = self.process or Process(self.spec)
+            self.process.shows_log = self._show_output
         except OSError as error:
             program = self.spec.command[0] if self.spec.command else self.spec.python
             self.give_up(f"cannot run {program}: {error.strerror}")
@@ -186,9 +206,9 @@ class Worker:
             self.give_up(f"while starting, {reason}")
             return
         if self._sent:
-            self._sent.popleft()[1](Outcome.failed(failure, reason))
+            self._answer(Outcome.failed(failure, reason))
         elif self._waiting:  # It died between calls. Blaming the next one ensures progress.
-            self._waiting.popleft()[1](Outcome.failed(failure, reason))
+            self._waiting.popleft().callback(Outcome.failed(failure, reason))
         else:
             self._lost_seconds += PATIENCE_SECONDS / 100
         if self._lost_seconds >= max(PATIENCE_SECONDS, 3 * self._timeout):
@@ -203,5 +223,5 @@ class Worker:
         jobs = [*self._sent, *self._waiting]
         self._sent.clear()
         self._waiting.clear()
-        for _, callback in jobs:
-            callback(Outcome.failed("unavailable", reason))
+        for job in jobs:
+            job.callback(Outcome.failed("unavailable", reason))

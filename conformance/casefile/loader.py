@@ -1,18 +1,19 @@
 """Find case files, and load them with every mistake placed at its file, line and key."""
 
 import filecmp
+import glob
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
-from conformance.casefile import schema
+from conformance.casefile import bounds, schema
 from conformance.casefile.builder import build_case, tags_of
 from conformance.casefile.case import Case, MistakeError
-from conformance.casefile.sweep import expand
+from conformance.casefile.sweep import Sweep
 from conformance.casefile.tensors import TensorReader
 from conformance.errors import InputError
 from conformance.meaning.problem import AXIS_NAMES
@@ -27,6 +28,9 @@ SUITE = _PACKAGE / "suite" if (_PACKAGE / "suite").is_dir() else _PACKAGE.parent
 """The shipped cases: inside an installed package, and beside it in a checkout."""
 
 _MOST_MISTAKES = 10
+_MOST_REREAD_ENTRIES = 1000  # Finding a mistake's line reads the file again.
+
+T = TypeVar("T")
 
 
 def load_cases(
@@ -56,12 +60,9 @@ def find_files(paths: list[Path]) -> list[Path]:
     for path in paths:
         files = [path]
         if path.is_dir():
-            files = [
-                file
-                for file in sorted(path.rglob("*"))
-                if file.suffix.lower() in SUFFIXES
-                and not any(part.startswith(".") for part in file.relative_to(path).parts)
-            ]
+            # Unlike `Path.rglob`, this follows links to folders and leaves out hidden names.
+            names = glob.glob("**", root_dir=path, recursive=True)  # noqa: PTH207
+            files = sorted(path / name for name in names if name.lower().endswith(SUFFIXES))
             if not files:
                 raise InputError(f"{path}: this folder holds no .yaml file")
         for file in files:
@@ -82,21 +83,43 @@ def _load_file(path: Path, slow: bool, stems: set[str]) -> Iterator[tuple[int, C
         file="" if is_shipped else os.fspath(path),
         is_shipped=is_shipped,
     )
+    entries = list(enumerate(file.cases))
+    if is_shipped:
+        entries = [(n, entry) for n, entry in entries if _is_wanted(entry, file, slow, stems)]
+    sweeps = dict(_each(path, [(n, entry) for n, entry in entries if _is_sweep(entry)], Sweep))
+    if (count := sum(sweep.fewest_cases for sweep in sweeps.values())) > bounds.FILE_CASES:
+        limit = f"the limit is {bounds.FILE_CASES:,} in one file"
+        raise InputError(f"{path}: its sweeps make {count:,} cases; {limit}")
+
+    def cases_of(entry: Any) -> list[Case]:
+        return entry.cases(build) if isinstance(entry, Sweep) else [_meant(build(entry))]
+
+    for index, cases in _each(path, [(n, sweeps.get(n, entry)) for n, entry in entries], cases_of):
+        yield from ((index, case) for case in cases)
+
+
+def _is_sweep(entry: Any) -> bool:
+    return isinstance(entry, dict) and "sweep" in entry
+
+
+def _is_wanted(entry: dict[str, Any], file: schema.File, slow: bool, stems: set[str]) -> bool:
+    if not slow and SLOW in (*tags_of(file.tags), *tags_of(entry.get("tags"))):
+        return False
+    return not (stems and _is_sweep(entry)) or entry["id"] in stems
+
+
+def _each(
+    path: Path, entries: list[tuple[int, Any]], read: Callable[[Any], T]
+) -> Iterator[tuple[int, T]]:
+    """Read entries, and at the end report the first few mistakes among them together."""
     mistakes = []
-    for index, entry in enumerate(file.cases):
-        if is_shipped and not slow and SLOW in (*tags_of(file.tags), *tags_of(entry.get("tags"))):
-            continue
-        is_sweep = isinstance(entry, dict) and "sweep" in entry
-        if is_shipped and is_sweep and stems and entry["id"] not in stems:
-            continue
+    for index, entry in entries:
         try:
-            cases = expand(entry, build) if is_sweep else [_meant(build(entry))]
+            yield index, read(entry)
         except MistakeError as mistake:
             mistakes.append(_place(path, ("cases", index, *mistake.path), str(mistake)))
-            if len(mistakes) == _MOST_MISTAKES or len(file.cases) > 1000:
+            if len(mistakes) == _MOST_MISTAKES or len(entries) > _MOST_REREAD_ENTRIES:
                 break
-        else:
-            yield from ((index, case) for case in cases)
     if mistakes:
         raise InputError("\n".join(mistakes))
 

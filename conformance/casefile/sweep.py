@@ -28,42 +28,59 @@ class _Choice(NamedTuple):
     place: KeyPath
 
 
-def expand(entry: dict[str, Any], build: Callable[[dict[str, Any]], Case]) -> list[Case]:
-    plan = _plan(entry)
-    template = {k: v for k, v in entry.items() if k not in schema.Sweep.__struct_fields__}
-    used = set(re.findall(r"\$\w+(?![\w']*': )", str(entry).lower()))
-    axes = [_choices(key, values, used) for key, values in plan.sweep.items()]
-    sizes = [len(choices) for choices in axes]
-    strength = min(_STRENGTHS.get(plan.combine, len(axes)), len(axes))
-    is_covering = strength < len(axes)
-    fewest = math.prod(sorted(sizes)[-strength:])
-    if fewest > bounds.SWEEP_CASES or (is_covering and len(axes) > _MOST_COVERED_KEYS):
-        raise MistakeError(
-            ("sweep",),
-            f"it makes {fewest:,} cases from {len(axes)} keys; the limit is "
-            f"{bounds.SWEEP_CASES:,} cases, and {_MOST_COVERED_KEYS} keys for pairs or triples",
-        )
-    cases: list[Case] = []
+class Sweep:
+    """An entry whose `sweep` has been checked, so that its size is known before it is built."""
 
-    def accept(row: tuple[int, ...]) -> bool:
-        chosen = [choices[index] for choices, index in zip(axes, row, strict=True)]
-        name = len(cases) + 1 if is_covering else ",".join(choice.label for choice in chosen)
-        try:
-            case = build(_fill_in(template, chosen) | {"id": f"{template['id']}[{name}]"})
-        except MistakeError as mistake:
-            raise _blame(mistake, chosen) from None
-        if is_kept := case.is_valid or not plan.skip_invalid:
-            cases.append(case)
-        return is_kept
+    def __init__(self, entry: dict[str, Any]) -> None:
+        plan = _plan(entry)
+        self._skips_invalid = plan.skip_invalid
+        self._template = {k: v for k, v in entry.items() if k not in schema.Sweep.__struct_fields__}
+        used = set(re.findall(r"\$\w+(?![\w']*': )", str(entry).lower()))
+        self._axes = [_choices(key, values, used) for key, values in plan.sweep.items()]
+        self._sizes, keys = [len(choices) for choices in self._axes], len(self._axes)
+        self._strength = min(_STRENGTHS.get(plan.combine, keys), keys)
+        self._is_covering = self._strength < keys
+        self.fewest_cases = math.prod(sorted(self._sizes)[-self._strength :])
+        most = bounds.COVERING_CASES if self._is_covering else bounds.SWEEP_CASES
+        if self.fewest_cases > most or (self._is_covering and keys > _MOST_COVERED_KEYS):
+            raise MistakeError(
+                ("sweep",),
+                f"it makes {self.fewest_cases:,} cases from {keys} keys; the limit is "
+                f"{bounds.SWEEP_CASES:,} cases, or for pairs and triples "
+                f"{bounds.COVERING_CASES:,} cases and {_MOST_COVERED_KEYS} keys",
+            )
 
-    if is_covering:
-        cover(sizes, strength, accept, template["id"])
-    else:
-        for row in itertools.product(*map(range, sizes)):
-            accept(row)
-    if not cases:
-        raise MistakeError(("sweep",), "every combination is invalid, and so was skipped")
-    return cases
+    def cases(self, build: Callable[[dict[str, Any]], Case]) -> list[Case]:
+        cases: list[Case] = []
+
+        def accept(row: tuple[int, ...]) -> bool:
+            chosen = [choices[index] for choices, index in zip(self._axes, row, strict=True)]
+            name = (
+                len(cases) + 1 if self._is_covering else ",".join(choice.label for choice in chosen)
+            )
+            try:
+                case = build(
+                    _fill_in(self._template, chosen) | {"id": f"{self._template['id']}[{name}]"}
+                )
+            except MistakeError as mistake:
+                raise _blame(mistake, chosen) from None
+            if is_kept := case.is_valid or not self._skips_invalid:
+                cases.append(case)
+            return is_kept
+
+        if self._is_covering:
+            cover(self._sizes, self._strength, accept, self._template["id"])
+        else:
+            for row in itertools.product(*map(range, self._sizes)):
+                accept(row)
+        if not cases:
+            raise MistakeError(("sweep",), "every combination is invalid, and so was skipped")
+        if not any(case.is_valid or case.expect for case in cases):
+            raise MistakeError(
+                ("sweep",),
+                "every combination is invalid. If that is meant, add `expect: {error: true}`.",
+            )
+        return cases
 
 
 def _plan(entry: dict[str, Any]) -> schema.Sweep:

@@ -74,6 +74,8 @@ class TensorReader:
         edits = tuple(_edit(edit, shape, order, key) for edit in given.set)
         if array is None:
             source: Source = _fill(given, edits)
+            if not dtype.is_integer and max(abs(given.scale), abs(given.offset)) > dtype.highest:
+                cast_exactly(np.array([given.scale, given.offset]), dtype, key)
             typed = [given.fill] if isinstance(given.fill, float) else []
             if typed or edits:
                 with np.errstate(all="ignore"):
@@ -87,7 +89,7 @@ class TensorReader:
             if given.shape is not None and tuple(given.shape) not in (shape, ours, ours[2:]):
                 raise MistakeError((*key, "shape"), f"the data have the shape {list(shape)}")
             arranged = array.transpose([axis for axis in order if axis is not None]).reshape(ours)
-            source = self._cast(arranged, given, edits, dtype, key, channels)
+            source = self._cast(arranged, given, edits, dtype, key, (*order, channels))
         return Tensor(ours, source, order[:2] == [None, None], len(shape) == 3 and layout is None)
 
     def read_like(self, given: Given, key: KeyPath, dtype: DType, shape: Shape) -> Source:
@@ -134,10 +136,11 @@ class TensorReader:
         edits: tuple[schema.Edit, ...],
         dtype: DType,
         key: KeyPath,
-        channels: int | None,
+        arrangement: tuple[int | None, ...],
     ) -> Array:
+        """Cases that take a file's numbers unedited, and arranged alike, share one array."""
         is_edited = edits or given.scale != 1 or given.offset != 0
-        shared = given.file, given.layout, array.shape, channels, dtype.name
+        shared = given.file, arrangement, dtype.name
         if given.file and not is_edited and shared in self._files:
             return self._files[shared]
         if is_edited:
@@ -175,7 +178,7 @@ def adjust(array: Array, scale: float, offset: float, edits: tuple[schema.Edit, 
 
 
 def cast_exactly(array: Array, dtype: DType, key: KeyPath) -> Array:
-    """Cast given numbers, which may round a fraction but never overflows or drops one."""
+    """Cast given numbers. A float may be rounded but not overflow; an integer must be kept."""
     with np.errstate(all="ignore"):
         cast = np.ascontiguousarray(array.astype(dtype.numpy))
         lost = np.isinf(cast) & np.isfinite(array)

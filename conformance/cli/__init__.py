@@ -1,15 +1,18 @@
 """The `conformance` command. Each command imports what it needs, so that `--help` is quick."""
 
+import io
 import os
-import signal
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from conformance import __version__
 from conformance.cli import fuzzing, importing, information, merging, porting, running
-from conformance.errors import ConformanceError
+from conformance.errors import INCOMPLETE, ConformanceError
+from conformance.interrupts import treat_endings_as_ctrl_c
+
+_CTRL_C = 130  # The status that Typer gives it.
 
 app = typer.Typer(
     help="Check any convolution against one reference, and name the cause of each difference.",
@@ -44,13 +47,24 @@ def _options(
 def main() -> None:
     # The cores belong to the workers; the reference's small products gain nothing from threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    treat_endings_as_ctrl_c()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         app(prog_name="conformance")
     except ConformanceError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.status)
+        _fail(error, error.status)
     except MemoryError:
-        print("error: out of memory; try smaller cases, or --shard", file=sys.stderr)
-        sys.exit(3)
+        _fail("out of memory; try smaller cases, or --shard", INCOMPLETE)
+    except OSError as error:
+        sys.stdout = io.StringIO()  # It may be what failed, and would fail again at the exit.
+        _fail(error, INCOMPLETE)
+    except SystemExit as ending:
+        if ending.code == _CTRL_C:
+            _fail("interrupted", INCOMPLETE)
+        raise
+
+
+def _fail(reason: object, status: int) -> NoReturn:
+    print(f"error: {reason}", file=sys.stderr)
+    sys.exit(status)

@@ -14,9 +14,12 @@ from typer import Option
 from conformance.cli.display import progress_bar
 from conformance.cli.options import Out, Timeout
 from conformance.errors import IncompleteError, UsageError, suggest
+from conformance.files import check_writable
+from conformance.interrupts import Interrupts
 
 if TYPE_CHECKING:
-    from conformance.fuzzing.search import Campaign, Failure
+    from conformance.fuzzing.search import Campaign
+    from conformance.fuzzing.triage import Failure
 
 
 def fuzz(
@@ -41,12 +44,15 @@ def fuzz(
     from conformance.backends.spec import parse_spec
     from conformance.fuzzing.search import Fuzzer
     from conformance.fuzzing.writing import write_failure
+    from conformance.meaning.dtypes import DTYPES
     from conformance.meaning.problem import OPS
 
     for name in op or ():
         if name not in OPS:
             raise UsageError(f"unknown op '{name}'. {suggest(name, OPS)}")
-    with Pool([parse_spec(backend)], timeout) as pool:
+    check_writable(out / "*.yaml")
+    with Interrupts() as interrupts, Pool([parse_spec(backend)], timeout) as pool:
+        DTYPES["bfloat16"].numpy  # noqa: B018 - a slow import, made while the worker starts
         pool.require_available()
         if undeclared := [name for name in op or () if name not in pool.workers[0].declaration.ops]:
             raise IncompleteError(f"{backend} does not declare the op {undeclared[0]}")
@@ -54,6 +60,9 @@ def fuzz(
             campaign = Fuzzer(pool, seed, op or ()).run(
                 seconds, cases or math.inf, _each_second(advance)
             )
+            interrupts.hold()
+        if campaign.interrupted:
+            pool.workers[0].restart()  # The scripts must not wait for its unanswered calls.
         print(_statistics(campaign, backend, seed))
         for failure in campaign.failures:
             print(_describe(failure, write_failure(pool, failure, out), backend))
@@ -86,19 +95,20 @@ def _statistics(campaign: "Campaign", backend: str, seed: int) -> str:
     return (
         f"{backend}, seed {seed}: {campaign.judged:,} cases judged in {campaign.seconds:.1f} s "
         f"({rate:,.0f} a second), and {campaign.verdicts['unsupported']:,} declined"
+        + (", until it was interrupted" if campaign.interrupted else "")
     )
 
 
 def _describe(failure: "Failure", path: Path, backend: str) -> str:
     cell = failure.cell
     kind = f"known defect {cell.defect}" if cell.defect else path.stem.rpartition("-")[0]
-    detail = cell.detail + " It did not fail again in a fresh process." * (not failure.is_replayed)
+    script = path.with_suffix(".py")
     return "\n".join(
         [
             f"\nFAIL {kind}, seen {failure.count:,} time{'s' * (failure.count > 1)}",
-            textwrap.fill(detail, 100, initial_indent="  ", subsequent_indent="  "),
+            textwrap.fill(failure.description, 100, initial_indent="  ", subsequent_indent="  "),
             f"  rerun:  {shlex.join(['conformance', 'run', str(path), '--backend', backend])}",
-            f"  script: {path.with_suffix('.py')}",
+            f"  script: {script if script.exists() else 'none, since the backend was lost'}",
         ]
     )
 

@@ -52,6 +52,9 @@ def run(
     junit: Junit = None,
     markdown: Markdown = None,
     timeout: Timeout = 60,
+    show_output: Annotated[
+        bool, Option("--show-output", help="Pass on what the backends print, for debugging.")
+    ] = False,
 ) -> None:
     """Run cases through backends, and write index.html and results.json."""
     from conformance.backends.launching import launched
@@ -78,6 +81,7 @@ def run(
                 junit=junit,
                 markdown=markdown,
                 timeout=timeout,
+                show_output=show_output,
                 progress=progress_bar,
             )
         except api.Interrupted as interrupt:

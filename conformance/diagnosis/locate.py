@@ -3,7 +3,7 @@
 import numpy as np
 
 from conformance.diagnosis.wording import join
-from conformance.meaning.dtypes import Array
+from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.limits import Expectation
 from conformance.meaning.problem import LINE_NAMES
 
@@ -26,7 +26,23 @@ def locate(expectation: Expectation, output: Array) -> str:
     where = f", in {join(places)}" if places else ""
     verb = "is" if count == 1 else "are"
     how_far = _how_far(expectation, output, wrong)
+    if not problem.is_gradient and _is_off_by_channel(expectation, output):
+        how_far += " Each channel is off by a constant, as a bias would make it."
     return f"{count:,} of {wrong.size:,} values {verb} wrong{where}. {how_far}"
+
+
+def _is_off_by_channel(expectation: Expectation, output: Array) -> bool:
+    if output.shape[1] < 2 or output.size < 4 * output.shape[1]:
+        return False
+    with np.errstate(all="ignore"):
+        first = (slice(1), slice(None), *[slice(1)] * (output.ndim - 2))
+        offsets = output[first].astype(np.float64) - expectation.values[first]
+        slack = (
+            2 * expectation.limit
+            + 2 * np.abs(offsets) * DTYPES[expectation.sums.problem.dtype].roundoff
+        )
+        errors = np.abs(output.astype(np.float64) - offsets - expectation.values)
+        return bool((errors <= np.max(slack)).all() and np.ptp(offsets) > 4 * np.max(slack))
 
 
 def _indices(noun: str, indices: list[int], length: int) -> str:

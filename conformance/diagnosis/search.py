@@ -15,6 +15,7 @@ from conformance.diagnosis.screen import Screen, mask_of
 from conformance.diagnosis.wording import causes_of
 from conformance.meaning.convention import REFERENCE, Cause, Convention, reshape, restore_output
 from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.geometry import BORDERS, pixels_read
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem, Shape
 
@@ -41,7 +42,7 @@ class Claims(NamedTuple):
 
 class Diagnosis(NamedTuple):
     conventions: tuple[Convention, ...] = ()
-    """Each reproduces the whole output with other causes than the rest; the simplest is first."""
+    """Each fits the whole output, with other causes or another border; the simplest is first."""
     is_conclusive: bool = True
     """False where the output is so small that a convention could fit it by chance."""
     is_exhaustive: bool = True
@@ -117,7 +118,8 @@ class _Search:
         is_conclusive = evidence >= fewest + 2 and not is_noise
         kept = [c for m, c in self._found.items() if not is_conclusive or m.bit_count() == fewest]
         kept.sort(key=lambda convention: len(causes_of(convention, self._problem)))
-        return Diagnosis(tuple(kept), is_conclusive)
+        tied = [tie for convention in kept for tie in _with_tied_borders(convention, self._problem)]
+        return Diagnosis(tuple(tied), is_conclusive)
 
     def _evidence(self) -> int:
         """Count the independent chances that the output has to refute a convention."""
@@ -190,13 +192,26 @@ class _Search:
         if self._varied >= _MOST_VARIED or not self._scope & _ARITHMETIC:
             return None, wrong
         for number, variation in enumerate(arithmetic.variations(expectation, output)):
-            self._varied += number == 0 and not DTYPES[problem.dtype].is_integer
+            if number == 0 and not DTYPES[problem.dtype].is_integer:
+                self._varied += 1
             if variation.accumulator and candidate != REFERENCE:
                 continue  # So wide a bound would fit one wrong candidate as well as another.
             varied = self._instance.expectation(candidate | summing | variation, channel_sums)
             if varied.accepts(output) and arithmetic.is_telling(varied, output):
                 return candidate | variation, None
         return None, wrong
+
+
+def _with_tied_borders(convention: Convention, problem: Problem) -> Iterator[Convention]:
+    """Yield a convention, then the same with each other border that shows the same pixels."""
+    yield convention
+    if found := convention.border:
+        axes = reshape(convention, problem).axes
+        for other in BORDERS:
+            if other != found and all(
+                np.array_equal(pixels_read(axis, found), pixels_read(axis, other)) for axis in axes
+            ):
+                yield convention | Convention(border=other)
 
 
 def _reach(problem: Problem) -> int:

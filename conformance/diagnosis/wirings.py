@@ -57,9 +57,11 @@ def flips(taps: Shape, declared: bool | tuple[int, ...]) -> list[Option]:
         if all(taps[axis] > 1 for axis in axes)
     ]
     ways: list[bool | tuple[int, ...]] = [True, *subsets] if max(taps) > 1 else []
-    cause: dict[bool, tuple[Cause]] = {True: ("flip",), False: ("flip-axis",)}
-    others = [Option(() if w == declared else cause[w is True], Convention(flip=w)) for w in ways]
-    return [PLAIN, *others]
+    options = [PLAIN]
+    for way in ways:
+        cause: Cause = "flip" if way is True else "flip-axis"
+        options.append(Option(() if way == declared else (cause,), Convention(flip=way)))
+    return options
 
 
 @lru_cache(maxsize=4096)

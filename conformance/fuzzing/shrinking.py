@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from conformance.casefile.case import DEFAULT_FILL, Fill
 from conformance.casefile.schema import Edit
 from conformance.fuzzing.sketch import Side, Sketch
+from conformance.meaning.geometry import span_of
 
 _PLAIN = Sketch(())
 _SETTINGS = ("calls", "input", "kernel", "dtype", "memory", "border", "bias")
@@ -91,10 +92,8 @@ def _smaller_sides(side: Side, is_transposed: bool) -> Iterator[Side]:
 
 def _with_outputs_of(side: Side, smaller: Side) -> Side:
     """Resize the input so that the output keeps its size."""
-    steps = (
-        side.size + side.before + side.after - side.dilation * (side.kernel - 1) - 1
-    ) // side.stride
-    reach = steps * smaller.stride + smaller.dilation * (smaller.kernel - 1) + 1
+    room = side.size + side.before + side.after - span_of(side.kernel, side.dilation)
+    reach = room // side.stride * smaller.stride + span_of(smaller.kernel, smaller.dilation)
     return smaller._replace(size=reach - smaller.before - smaller.after)
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from conformance.backends.pool import Pool
 from conformance.casefile.case import Case
 from conformance.casefile.writer import definition_of, dump_cases
-from conformance.fuzzing.search import Failure
+from conformance.files import write_atomically
+from conformance.fuzzing.triage import Failure
 from conformance.judge.trials import trials_of
 from conformance.judge.verdict import claims_of
 from conformance.meaning.dtypes import Array
-from conformance.results.store import write_atomically
 from conformance.scripts import array_literal, comment, function_source, source_of
 from conformance.worker.adapter import VARIABLES
 from conformance.worker.memory import lay_out
@@ -52,9 +52,7 @@ def write_failure(pool: Pool, failure: Failure, folder: Path) -> Path:
     definition = definition_of(case.layers[0]) | ({"calls": case.calls} if case.calls > 1 else {})
     # Named by content, so that a later run neither overwrites another finding nor repeats this one.
     name = f"{label}-{zlib.crc32(repr(definition).encode()):08x}"
-    summary = f"Found by fuzzing {cell.backend}. {cell.detail}"
-    if not failure.is_replayed:
-        summary += " It did not fail again in a fresh process, so earlier calls may play a part."
+    summary = f"Found by fuzzing {cell.backend}. {failure.description}"
     path = folder / f"{name}.yaml"
     write_atomically(
         path, dump_cases([{"id": name, "description": summary, **definition}]).encode()

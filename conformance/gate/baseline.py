@@ -11,7 +11,7 @@ from conformance.casefile.loader import SUITE, load_cases
 from conformance.gate.baseline_file import Baseline, Entry
 from conformance.gate.defects import known_defects
 from conformance.results.model import Case, Cell, Results
-from conformance.results.outcomes import Outcome, is_unsearched, is_wrong, possible_outcomes
+from conformance.results.outcomes import Outcome, is_unsearched, possible_outcomes
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def check(baseline: Baseline, cell: Cell, case: Case) -> None:
         cell.surprise = "No longer supported, or new and not listed"
     elif entry is not None:
         was = Outcome(entry.verdict, entry.causes)
-        if not (cell.verdict == "agree" or cell.declared):
+        if not cell.is_right:
             cell.surprise = f"Changed cause (was {was})"
         elif not entry.flaky:
             cell.surprise = f"Unexpected pass (was {was})"
@@ -44,7 +44,8 @@ def check(baseline: Baseline, cell: Cell, case: Case) -> None:
 def find_gone(baseline: Baseline, folder: Path, backends: Iterable[str], scope: Scope) -> set[str]:
     """Return the cases listed for these backends that exist neither in the run nor outside it."""
     gone = {case for name in backends for case in baseline.entries.get(name, ())} - scope.ids
-    for source in [*(folder / path for path in sorted(baseline.paths)), *[SUITE] * baseline.suite]:
+    sources = [folder / path for path in sorted(baseline.paths)]
+    for source in [*sources, SUITE] if baseline.suite else sources:
         if gone and os.path.exists(source):  # noqa: PTH110 - it takes any text without raising
             gone -= {case.id for case in load_cases([source], slow=True)}
     return gone
@@ -85,7 +86,7 @@ def _matches(entry: Entry, cell: Cell) -> bool:
     if entry.defect is not None and entry.defect == cell.defect:
         return True
     if entry.unsearched or (entry.verdict == "differs" and is_unsearched(cell)):
-        return is_wrong(cell)
+        return cell.is_wrong
     return Outcome(entry.verdict, entry.causes) in possible_outcomes(cell)
 
 

@@ -14,8 +14,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from conformance.errors import InputError
+from conformance.files import write_atomically
 from conformance.meaning.convention import CAUSES, Cause
-from conformance.results.store import write_atomically
 from conformance.validation import KeyPath, explain_rejection
 from conformance.yamlio import line_of, read_yaml
 
@@ -118,7 +118,7 @@ def _read(path: Path) -> _File:
     if not isinstance(document, dict) or "baseline" not in document:
         raise InputError(f"{path} is not a baseline, which starts with `baseline: {FORMAT}`")
     if (found := document["baseline"]) != FORMAT:
-        raise InputError(f"{path} has format {found}, and this release reads format {FORMAT}")
+        raise InputError(f"{path} has format {found!r}, and this release reads format {FORMAT}")
     try:
         return msgspec.convert(document, _File)
     except msgspec.ValidationError as error:

@@ -4,11 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
+from conformance.errors import FAILED, INCOMPLETE, PASSED
 from conformance.results.findings import find
-from conformance.results.model import JUDGED, Backend, Case, Cell, Results
+from conformance.results.model import Backend, Case, Cell, Results
 from conformance.results.settle import settle
-
-PASSED, FAILED, MISUSED, INCOMPLETE = 0, 1, 2, 3
 
 Reason = tuple[int, str]
 
@@ -52,6 +51,7 @@ def share_judged(backend: Backend, column: list[Cell], cases: Mapping[str, Case]
     """Return the percentage of cells in which an answer was really put to the test.
 
     Shipped cases of an op or a rank that the backend has not opted in to do not count against it.
+    Refusing invalid problems counts only beside some real answer, since any stub can refuse.
     """
     if (declared := backend.declaration) is not None:
         column = [
@@ -61,8 +61,10 @@ def share_judged(backend: Backend, column: list[Cell], cases: Mapping[str, Case]
             or not (case := cases[cell.case]).shipped
             or (case.layers[0].op in declared.ops and case.layers[0].rank in declared.ranks)
         ]
-    judged = sum(cell.verdict in JUDGED and not cell.proves_nothing for cell in column)
-    return 100 * judged / len(column) if column else 0
+    on_valid = [cell.is_judged for cell in column if cases[cell.case].shape is not None]
+    if not column or (on_valid and not any(on_valid)):
+        return 0
+    return 100 * sum(cell.is_judged for cell in column) / len(column)
 
 
 def _run_reasons(results: Results) -> Iterator[Reason]:

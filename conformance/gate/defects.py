@@ -9,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from conformance.meaning import features
+from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
 from conformance.results import model
 from conformance.yamlio import read_yaml
@@ -73,7 +74,24 @@ def defects_of(built_in: str | None, backend: model.Backend) -> list[KnownDefect
     )
 
 
-def match(
+def blame(defects: list[KnownDefect], cell: model.Cell, case: model.Case) -> KnownDefect | None:
+    """Put a failing cell down to the first defect that fits it, and return that defect."""
+    defect = _match(defects, cell.verdict, case.layers[cell.layer], case.traits)
+    if defect is not None:
+        if cell.inconclusive:  # The defect is a better explanation than a chance fit.
+            cell.forget_cause()
+        cell.defect, cell.explanations, cell.inconclusive = defect.id, (), False
+        cell.detail = f"{cell.detail} Known defect {defect.id}: {defect.reason}".strip()
+    return defect
+
+
+def covers_any_output(defects: list[KnownDefect], instance: Instance) -> bool:
+    """Say whether a wrong output would be put down to a defect, whatever its cause."""
+    problem, traits = instance.problem, features.traits_of(instance)
+    return all(_match(defects, verdict, problem, traits) for verdict in ("differs", "mismatch"))
+
+
+def _match(
     defects: list[KnownDefect], verdict: model.Verdict, problem: Problem, traits: tuple[str, ...]
 ) -> KnownDefect | None:
     facts = features.features_of(problem, traits)

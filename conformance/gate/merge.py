@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from conformance.gate.decide import FAILED, INCOMPLETE, decide
+from conformance.errors import FAILED, INCOMPLETE
+from conformance.gate.decide import Reason, decide
 from conformance.results.diffing import changes_within
 from conformance.results.merging import join
 from conformance.results.model import Results
@@ -20,9 +21,14 @@ def merge(parts: Mapping[str, Results], expect: Iterable[str] = ()) -> Results:
             why = part.reasons[0] if part.reasons else "It was never decided."
             results.carried.append((status, f"{source} did not pass. {why}"))
     present = {backend.environment for part in parts.values() for backend in part.backends}
-    for environment in dict.fromkeys(expect):
-        if environment not in present:
-            results.carried.append((INCOMPLETE, f"The environment {environment} left no results."))
+    # An environment that an earlier merge missed may have come since.
+    reasons = dict.fromkeys([*results.carried, *map(_absence_of, expect)])
+    untrue = set(map(_absence_of, present))
+    results.carried = [reason for reason in reasons if reason not in untrue]
     decide(results)
     results.changes = changes_within(results)
     return results
+
+
+def _absence_of(environment: str) -> Reason:
+    return INCOMPLETE, f"The environment {environment} left no results."

@@ -17,10 +17,10 @@ from conformance.casefile.case import Layer, MistakeError
 from conformance.casefile.tensors import TensorReader
 from conformance.casefile.writer import definition_of, dump_cases
 from conformance.errors import InputError
+from conformance.files import write_atomically
 from conformance.importing.padding import fold_pads
 from conformance.importing.survey import Convolution, Skipped, Survey
 from conformance.meaning.dtypes import DTYPES, Array
-from conformance.results.store import write_atomically
 
 _LIKELY_BACKENDS = ("torch", "tensorflow", "onnxruntime")
 _LONGEST_ID = 200

@@ -22,6 +22,7 @@ from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
 from conformance.results.findings import kind_of, smallness
+from conformance.results.model import NOT_RUN
 from conformance.results.pictures import SMALL_RUN, Gallery, Picture, Shot, assemble
 
 _MOST_KINDS = 96
@@ -31,7 +32,6 @@ _MOST_WRITTEN = 128
 # those that are kept for a while are pushed out again.
 _LARGEST_WAITING = 1 << 13
 _INTEGERS = frozenset(name for name, dtype in DTYPES.items() if dtype.is_integer)
-_NOT_RUN = ("unsupported", "unavailable")
 
 Shared = WeakKeyDictionary[Instance, dict[bool, Snapshot]]
 """For each call, the two snapshots that backends share: with the expected output, and with none."""
@@ -50,7 +50,7 @@ class Photographer:
         if case is not album.case:
             album.turn_to(case)
         if not album.wants_any:
-            if judgement.verdict in _NOT_RUN:
+            if judgement.verdict in NOT_RUN:
                 return
             if judgement is AGREE and _is_ordinary(trial.instance):
                 return
@@ -164,7 +164,7 @@ def _is_ordinary(instance: Instance) -> bool:
 
 
 def _is_fault(judgement: Judgement) -> bool:
-    return judgement.verdict not in ("agree", *_NOT_RUN) and not judgement.is_declared
+    return judgement.verdict not in ("agree", *NOT_RUN) and not judgement.is_declared
 
 
 def _weight(judgement: Judgement) -> tuple[bool, ...]:
@@ -175,7 +175,7 @@ def _weight(judgement: Judgement) -> tuple[bool, ...]:
 def _kind(judgement: Judgement, instance: Instance, output: Array | None) -> Hashable:
     """Return what tells this answer's finding from others, or nothing if it is part of none."""
     verdict = judgement.verdict
-    if verdict in _NOT_RUN:
+    if verdict in NOT_RUN:
         return None
     if verdict == "agree":
         return signs_of(instance, output)

@@ -129,10 +129,10 @@ class Row:
             )
         if judgement.conventions and judgement.is_conclusive:
             tally.conventions.setdefault(trial.layer, judgement.conventions[0])
-        is_fault = judgement.verdict == "differs" and not judgement.is_declared
-        severity = _SEVERITY.index("mismatch" if is_fault else judgement.verdict)
+        is_undeclared = judgement.verdict == "differs" and not judgement.is_declared
+        severity = _SEVERITY.index("mismatch" if is_undeclared else judgement.verdict)
         # Of equals, prefer a sure verdict, then an unexplained one, then one with a remark.
-        gravity = severity, judgement.is_conclusive, not is_fault, bool(judgement.detail)
+        gravity = severity, judgement.is_conclusive, not is_undeclared, bool(judgement.detail)
         if gravity > tally.gravity:
             tally.worst, tally.gravity = judgement, gravity
             tally.layer, tally.call = trial.layer, outcome.reply.call
@@ -163,17 +163,11 @@ class Row:
             cell.dropped, cell.flip = record.dropped, "no" if self._shows_flip else "cannot-tell"
         elif judgement.verdict == "differs":
             rivals = [self._explain(convention, tally) for convention in judgement.conventions]
-            first = rivals[0]
-            cell.causes, cell.convention, cell.detail = (
-                first.causes,
-                first.convention,
-                f"It {first.detail}.",
-            )
-            cell.flip, cell.dropped, cell.shape_rule = first.flip, first.dropped, first.shape_rule
+            cell.adopt(rivals[0])
             cell.declared, cell.inconclusive = judgement.is_declared, not judgement.is_conclusive
             if len(rivals) > 1 or cell.inconclusive:
                 cell.explanations = tuple(rivals)
-        elif len(self._problems) > 1 and cell.verdict not in ("unsupported", "unavailable"):
+        elif len(self._problems) > 1 and cell.verdict not in model.NOT_RUN:
             cell.detail = f"Layer {tally.layer + 1}: {cell.detail}"
         if len(tally.responses) == len(self._problems) * self._problems[0].rank:
             cell.measured = self._measured(tally)

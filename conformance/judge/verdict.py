@@ -34,6 +34,8 @@ AGREE = Judgement("agree")
 NO_CLAIMS = Claims()
 _THROUGH_HOLES = Convention(non_finite="through-holes")
 _PERMISSIONS = ("overflow", "rounding", "precision", "narrowed", "output_precision")
+_NO_CAUSE = "No convention reproduces it."
+_NO_EARLIER_CAUSE = "The causes found so far do not explain it; run it alone for a full search."
 _PROVES_NOTHING = "The limit is so wide that zeros would pass, so this proves nothing."
 
 
@@ -104,7 +106,8 @@ def compare(
             less = own.without(name)
             if less != REFERENCE and instance.reproduces(less | summing, output, channel_sums):
                 own = less
-        return Judgement("differs", conventions=(own,), is_declared=True)
+        is_void = instance.expectation(own | summing, channel_sums).proves_nothing
+        return Judgement("differs", conventions=(own,), is_declared=True, proves_nothing=is_void)
     diagnosis = diagnose(instance, output, claims, allowance, effort)
     if diagnosis.conventions:
         return Judgement(
@@ -116,8 +119,8 @@ def compare(
     if own != REFERENCE and reshape(own, problem).output_shape == output.shape:
         rivals = expectation, instance.expectation(own | summing, channel_sums)
         expectation = min(rivals, key=lambda rival: np.count_nonzero(rival.wrong(output)) or np.inf)
-    searched = "No convention" if diagnosis.is_exhaustive else "No cause seen in its other cases"
-    detail = f"{searched} reproduces it. {locate(expectation, output)}"
+    searched = _NO_CAUSE if diagnosis.is_exhaustive else _NO_EARLIER_CAUSE
+    detail = f"{searched} {locate(expectation, output)}"
     return Judgement("mismatch", detail, is_exhaustive=diagnosis.is_exhaustive)
 
 

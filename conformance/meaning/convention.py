@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from conformance.meaning.dtypes import Array
-from conformance.meaning.geometry import Axis, Border, Pad, SameRule, same_pads
+from conformance.meaning.geometry import Axis, Border, Pad, SameRule, same_pads, span_of
 from conformance.meaning.layouts import Layout, confuse, restore
 from conformance.meaning.problem import Operands, Problem
 
@@ -35,7 +35,7 @@ NonFinite = Literal["operands-zeroed", "outputs-zeroed", "clamped", "through-hol
 Accumulator = Literal["float64", "float32", "float16", "bfloat16"]
 Algorithm = Literal["direct", "fft", "winograd"]
 
-SIGNIFICAND_BITS = {"float32": 24, "tf32": 11, "float16": 11, "bfloat16": 8}
+SIGNIFICAND_BITS = {"tf32": 11, "float16": 11, "bfloat16": 8}
 
 
 class Convention(
@@ -110,7 +110,7 @@ def reshape(convention: Convention, problem: Problem) -> Problem:
         padding = convention.pads[number] if convention.pads else problem.padding or axis.pads
         size = axis.windows * stride if problem.is_transposed else axis.size
         if padding == "same" and convention.same != "upper":
-            padding = same_pads(convention.same, size, dilation * (kernel - 1) + 1, stride)
+            padding = same_pads(convention.same, size, span_of(kernel, dilation), stride)
         if problem.is_transposed:
             is_word = isinstance(padding, str)
             extension = problem.requested_output_padding[number] if is_word else axis.remainder

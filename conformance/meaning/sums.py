@@ -91,13 +91,18 @@ class Sums:
     def may_be_nan(self) -> Array:
         """Where a library that multiplies by zero gives NaN, and one that skips it does not.
 
-        The zero may be a weight, padding, or a gap that a transposed convolution's stride leaves.
+        The zero may be a weight, padding, a flushed subnormal, or a gap that a transposed
+        convolution's stride leaves.
         """
         problem, (data, weights, _) = self.problem, self._given
         spoiled = ~np.isfinite(data)
         smallest_normal = DTYPES[problem.dtype].weights.smallest_normal
         may = self._meets(spoiled, np.abs(weights) < smallest_normal)
-        may |= self._channel_totals(~np.isfinite(weights)) > 0
+        if (is_wild := ~np.isfinite(weights)).any():
+            is_normal = ~(np.abs(data) < smallest_normal) | (data == 0)
+            met = convolve(problem, is_normal.astype(np.float64), is_wild.astype(np.float64))
+            # A border shows a gradient's pixel many times, so there the count tells nothing.
+            may |= (met if problem.copies == 1 else 0) < self._channel_totals(is_wild)
         return may
 
     @cached_property

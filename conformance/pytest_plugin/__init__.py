@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
+_COLLECT = "Collect case files as tests. Any option that selects or gates cases implies it."
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("conformance", "convolution conformance")
-    group.addoption("--conformance", action="store_true", help="Collect case files as tests.")
+    group.addoption("--conformance", action="store_true", help=_COLLECT)
     for name, text in {
-        "suite": "Collect the shipped suite too. Implies --conformance.",
+        "suite": "Collect the shipped suite too.",
         "slow": "Add the shipped cases that are tagged slow.",
         "strict": "Fail declared differences too.",
         "update-baseline": "Record this run in the baseline.",
@@ -20,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         default=[],
         metavar="BACKEND",
-        help="As `conformance run --backend`. May be repeated. Implies --conformance.",
+        help="As `conformance run --backend`. May be repeated.",
     )
     for name, metavar, kind, default, text in (
         ("out", "DIR", Path, "reports", "The folder for index.html and results.json."),
@@ -34,8 +36,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    option = config.option
-    if option.conformance or option.conformance_suite or option.conformance_backend:
+    # An option that makes the gate stricter must never be ignored for want of `--conformance`.
+    implying = "suite", "backend", "slow", "strict", "require", "baseline", "update_baseline"
+    if config.option.conformance or any(config.getoption(f"conformance_{n}") for n in implying):
         from conformance.pytest_plugin.session import start
 
         start(config)

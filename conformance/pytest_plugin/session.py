@@ -7,11 +7,13 @@ from typing import Any
 import msgspec
 import pytest
 
+from conformance.backends.pool import check_timeout
 from conformance.backends.spec import parse_specs
 from conformance.casefile.loader import SUITE
-from conformance.errors import ConformanceError, UsageError
+from conformance.errors import ConformanceError
 from conformance.gate.baseline import Scope
 from conformance.gate.policy import Policy
+from conformance.interrupts import treat_endings_as_ctrl_c
 from conformance.pytest_plugin.bench import Bench
 from conformance.pytest_plugin.items import BENCH, CaseFile, CellItem, is_case_file
 from conformance.report.outputs import Outputs
@@ -37,6 +39,7 @@ def start(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "conformance: a convolution case on one backend")
     if config.option.conformance_suite and str(SUITE) not in config.args:
         config.args.append(str(SUITE))
+    treat_endings_as_ctrl_c()
     try:
         config.pluginmanager.register(Session(config), "conformance-session")
     except ConformanceError as error:
@@ -50,8 +53,7 @@ class Session:
         self._is_xdist_worker = hasattr(config, "workerinput")
         self._folder: Path = here / option.conformance_out
         self._outputs = Outputs(self._folder)
-        if not option.conformance_timeout > 0:
-            raise UsageError("the timeout must be above zero")
+        check_timeout(option.conformance_timeout)
         self._policy = Policy(
             option.conformance_strict,
             option.conformance_require,

@@ -5,7 +5,8 @@ import shlex
 import textwrap
 from collections import Counter
 
-from conformance.gate.decide import INCOMPLETE, PASSED, share_judged, some
+from conformance.errors import INCOMPLETE, PASSED
+from conformance.gate.decide import share_judged, some
 from conformance.results.findings import not_as_written
 from conformance.results.model import Backend, Case, Cell, Finding, Results
 

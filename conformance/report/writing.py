@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from conformance.files import write_atomically
 from conformance.results.model import Results
-from conformance.results.store import save_results, write_atomically
+from conformance.results.store import save_results
 
 
 def write_report(results: Results, folder: Path) -> None:

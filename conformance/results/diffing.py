@@ -6,9 +6,8 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import get_args
 
-from conformance.meaning.convention import Convention
 from conformance.results.model import Backend, Cell, Change, ChangeKind, Results
-from conformance.results.outcomes import is_unsearched, is_wrong, outcome_of, possible_outcomes
+from conformance.results.outcomes import is_unsearched, outcome_of, possible_outcomes
 
 ABSENT = "not run"
 
@@ -59,7 +58,7 @@ def _compare(old: Results, before: Backend, new: Results, after: Backend) -> lis
         elif not _is_same(was, cell):
             kind = _kind(was, cell) if old_digests[name] == digests[name] else "edited"
             telling = was if cell.verdict == "agree" else cell
-            groups[kind, str(outcome_of(was)), str(outcome_of(cell))].append(telling)
+            groups[kind, _label(was, cell), _label(cell, was)].append(telling)
     changes = [
         Change(
             backend=after.name,
@@ -78,24 +77,29 @@ def _compare(old: Results, before: Backend, new: Results, after: Backend) -> lis
     return sorted(changes, key=lambda c: (get_args(ChangeKind).index(c.kind), -len(c.cases)))
 
 
+def _label(cell: Cell, other: Cell) -> str:
+    """Name a cell's outcome, and its declaration where nothing else sets it apart."""
+    is_alike = outcome_of(cell) == outcome_of(other)
+    if is_alike and cell.declared and not other.declared:
+        return f"{outcome_of(cell)}, as declared"
+    return str(outcome_of(cell))
+
+
 def _is_same(old: Cell, new: Cell) -> bool:
+    if old.is_right != new.is_right:
+        return False
     if old.defect is not None and old.defect == new.defect:
         return True  # One defect shows in several ways: uninitialised memory may also crash.
-    if (is_unsearched(old) or is_unsearched(new)) and is_wrong(old) and is_wrong(new):
+    if (is_unsearched(old) or is_unsearched(new)) and old.is_wrong and new.is_wrong:
         return old.shape == new.shape
     if old.shape != new.shape and old.verdict == new.verdict != "agree":
         return False
     if old.verdict == new.verdict == "differs" and not (old.inconclusive and new.inconclusive):
-        return any(convention in _conventions(new) for convention in _conventions(old))
+        return not set(old.fitting_conventions).isdisjoint(new.fitting_conventions)
     return bool(possible_outcomes(old) & possible_outcomes(new))
 
 
-def _conventions(cell: Cell) -> list[Convention | None]:
-    return [rival.convention for rival in cell.explanations] or [cell.convention]
-
-
 def _kind(old: Cell, new: Cell) -> ChangeKind:
-    was_right, is_right = (cell.verdict == "agree" or cell.declared for cell in (old, new))
-    if was_right == is_right:
+    if old.is_right == new.is_right:
         return "changed"
-    return "fixed" if is_right else "broken"
+    return "fixed" if new.is_right else "broken"

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from conformance.meaning.convention import Cause
 from conformance.meaning.problem import Problem
 from conformance.results.model import Aspect, Case, Cell, Finding, Verdict
@@ -23,7 +25,7 @@ class _Key(NamedTuple):
 
 def find(column: list[Cell], cases: Mapping[str, Case]) -> list[Finding]:
     """Return one backend's findings: failures first, and the largest first."""
-    contrast = Contrast([cases[c.case] for c in column if c.verdict == "agree" or c.declared])
+    contrast = Contrast([cases[c.case] for c in column if c.is_right])
     findings = []
     for cells in _groups(column):
         named = [cell for cell in cells if not cell.inconclusive] or cells
@@ -47,10 +49,15 @@ def find(column: list[Cell], cases: Mapping[str, Case]) -> list[Finding]:
                 count=len(cells),
                 example=example.case,
                 detail=example.detail,
-                shared=contrast.shared_by([cases[cell.case] for cell in cells]) if is_news else "",
+                shared=contrast.shared_by(_failing_layers(cells, cases)) if is_news else "",
             )
         )
     return sorted(findings, key=lambda finding: (finding.ok, -finding.count))
+
+
+def _failing_layers(cells: list[Cell], cases: Mapping[str, Case]) -> list[Case]:
+    """Return each cell's case, with a stack cut down to the layer that the verdict is about."""
+    return [replace(case := cases[c.case], layers=(case.layers[c.layer],)) for c in cells]
 
 
 def _groups(column: list[Cell]) -> list[list[Cell]]:
@@ -59,7 +66,8 @@ def _groups(column: list[Cell]) -> list[list[Cell]]:
         if cell.defect:
             groups[_Key(cell.ok, cell.defect)].append(cell)
         elif cell.verdict == "differs":
-            groups[_Key(cell.ok, "declared" * cell.declared, frozenset(cell.causes))].append(cell)
+            kind = "declared" if cell.declared else ""
+            groups[_Key(cell.ok, kind, frozenset(cell.causes))].append(cell)
         elif cell.verdict != "agree":
             groups[_Key(cell.ok, kind_of(cell.verdict, cell.aspect, cell.detail))].append(cell)
     # One fault shows only some of its causes in some cases: a wrong border needs padding.

@@ -1,6 +1,6 @@
 """The contents of `results.json`, which docs/results.md describes."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -14,9 +14,9 @@ FORMAT = 1
 Verdict = Literal[
     "agree", "differs", "mismatch", "unsupported", "error", "crash", "timeout", "unavailable"
 ]
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 JUDGED = ("agree", "differs", "mismatch")
 """The verdicts that come of looking at an answer."""
+NOT_RUN = ("unsupported", "unavailable")
 
 ChangeKind = Literal["broken", "changed", "fixed", "removed", "added", "edited"]
 
@@ -144,6 +144,41 @@ class Cell(Record, kw_only=True):
     """In a stack, the layer that the verdict is about."""
     call: str = ""
     measured: Measured | None = None
+
+    @property
+    def is_judged(self) -> bool:
+        """An answer was really put to the test."""
+        return self.verdict in JUDGED and not self.proves_nothing
+
+    @property
+    def is_right(self) -> bool:
+        """It agrees, or differs as the backend declares."""
+        return self.verdict == "agree" or self.declared
+
+    @property
+    def is_wrong(self) -> bool:
+        """There is an answer, and it is not right."""
+        return self.verdict in JUDGED and not self.is_right
+
+    @property
+    def has_failed(self) -> bool:
+        """It is wrong, or the call raised, crashed or hung."""
+        return self.verdict not in NOT_RUN and not self.is_right
+
+    @property
+    def fitting_conventions(self) -> list[Convention]:
+        if self.explanations:
+            return [rival.convention for rival in self.explanations]
+        return [self.convention] if self.convention else []
+
+    def adopt(self, chosen: Explanation) -> None:
+        self.verdict, self.causes, self.convention = "differs", chosen.causes, chosen.convention
+        self.flip, self.dropped, self.shape_rule = chosen.flip, chosen.dropped, chosen.shape_rule
+        self.detail = f"It {chosen.detail}."
+
+    def forget_cause(self) -> None:
+        self.verdict, self.causes, self.convention, self.detail = "mismatch", (), None, ""
+        self.flip, self.dropped, self.shape_rule = "unknown", None, ()
 
 
 class Defect(Record, kw_only=True):

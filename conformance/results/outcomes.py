@@ -27,10 +27,8 @@ def is_unsearched(cell: Cell) -> bool:
     return cell.verdict == "mismatch" and cell.brief_search
 
 
-def is_wrong(cell: Cell) -> bool:
-    return cell.verdict in ("differs", "mismatch") and not cell.declared
-
-
 def possible_outcomes(cell: Cell) -> set[Outcome]:
-    rivals = {Outcome("differs", rival.causes) for rival in cell.explanations}
-    return {outcome_of(cell), *rivals, *[Outcome("mismatch")] * cell.inconclusive}
+    possible = {Outcome("differs", rival.causes) for rival in cell.explanations}
+    if cell.inconclusive:
+        possible.add(Outcome("mismatch"))
+    return possible | {outcome_of(cell)}

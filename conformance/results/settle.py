@@ -3,6 +3,7 @@
 from collections import Counter
 
 from conformance.meaning.convention import Cause
+from conformance.meaning.geometry import Border
 from conformance.results.model import Cell, Explanation
 
 
@@ -14,14 +15,15 @@ def settle(column: list[Cell]) -> None:
     certain: Counter[frozenset[Cause]] = Counter()
     possible: Counter[frozenset[Cause]] = Counter()
     doubtful: Counter[frozenset[Cause]] = Counter()
+    borders: Counter[Border | None] = Counter()
     sure_faults = 0
     for cell in column:
         if cell.explanations and not cell.inconclusive:
             possible.update(frozenset(rival.causes) for rival in cell.explanations)
         elif cell.verdict == "differs" and not cell.explanations:
             certain[frozenset(cell.causes)] += 1
-        is_fault = cell.verdict in ("differs", "mismatch") and not cell.declared
-        sure_faults += is_fault and not cell.inconclusive
+        borders.update({fit.border for fit in cell.fitting_conventions if fit.border})
+        sure_faults += cell.is_wrong and not cell.inconclusive
         if cell.inconclusive:
             doubtful[frozenset(cell.explanations[0].causes)] += 1
 
@@ -34,7 +36,7 @@ def settle(column: list[Cell]) -> None:
         return first, second
 
     for cell in ambiguous:
-        best = max(cell.explanations, key=support)
+        best = max(cell.explanations, key=lambda r: (support(r), borders[r.convention.border]))
         prevails = len(best.causes) == 1 and doubtful[frozenset(best.causes)] >= sure_faults
         is_credible = not cell.inconclusive or any(support(best)) or prevails
         _choose(cell, best if is_credible else None)
@@ -42,16 +44,13 @@ def settle(column: list[Cell]) -> None:
 
 def _choose(cell: Cell, chosen: Explanation | None) -> None:
     if chosen is None:
-        cell.verdict, cell.causes, cell.convention = "mismatch", (), None
-        cell.flip, cell.dropped, cell.shape_rule = "unknown", None, ()
+        cell.forget_cause()
         cell.detail = (
             "The output is wrong, and too small or too noisy to say why. It would fit a backend "
             f"that {cell.explanations[0].detail}, but no other case supports that."
         )
         return
-    cell.verdict, cell.causes, cell.convention = "differs", chosen.causes, chosen.convention
-    cell.flip, cell.dropped, cell.shape_rule = chosen.flip, chosen.dropped, chosen.shape_rule
-    cell.detail = f"It {chosen.detail}."
+    cell.adopt(chosen)
     if rivals := [rival for rival in cell.explanations if rival is not chosen]:
         named = "; or ".join(f"{' + '.join(r.causes)}: it {r.detail}" for r in rivals[:2])
         cell.detail += f" This case cannot tell that from {named}."

@@ -1,13 +1,14 @@
 """Read and write results. A file is either whole or not there."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from conformance.errors import InputError
+from conformance.files import write_atomically
 from conformance.meaning.problem import AXIS_NAMES, Problem
 from conformance.results.model import FORMAT, Results
 
@@ -17,28 +18,6 @@ _PART = 4096
 
 class _Stamp(msgspec.Struct):
     format: int
-
-
-def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
-    """Replace a file in one step, so that a kill or a full disk leaves the old one as it was."""
-    parts = [data] if isinstance(data, bytes) else data
-    try:
-        if path.exists() and not path.is_file():  # A pipe or a terminal is not to be replaced.
-            path.write_bytes(b"".join(parts))
-            return
-        target = Path(os.path.realpath(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-        try:
-            with draft.open("wb") as file:
-                file.writelines(parts)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def results_file(path: Path) -> Path:

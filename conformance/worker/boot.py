@@ -21,4 +21,5 @@ if __name__ == "__main__":
     target, *search_path = sys.argv[1:]
     del sys.argv[1:]
     sys.path[:0] = search_path
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     supervise(lambda: load(target))

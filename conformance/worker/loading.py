@@ -12,14 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from conformance.errors import UsageError, suggest
+from conformance.worker import BLACK_BOX, HANDED_OVER
 from conformance.worker.adapter import Adapter
 from conformance.worker.adapters import BUILT_IN, ENTRY_POINT_GROUP
 from conformance.worker.function import BlackBox, Function
-
-HANDED_OVER = "handed-over:"
-"""Marks a file in which the host left a live callable for this worker."""
-BLACK_BOX = "black-box:"
-"""Marks a target that takes two planes and nothing else."""
 
 
 def load(target: str) -> Adapter:

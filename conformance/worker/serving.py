@@ -140,13 +140,15 @@ def _plain(value: Any) -> Any:
 
 
 def _describe(error: BaseException) -> str:
-    """Return the error with the last place in the backend's own code that it came through."""
+    """Return the error with its last place in the user's own code, or else in a library."""
     text = f"{type(error).__name__}: {error}"[:_LONGEST_REASON]
     places = [
-        f"{Path(frame.f_code.co_filename).name}:{line}"
+        Path(f"{frame.f_code.co_filename}:{line}")
         for frame, line in traceback.walk_tb(error.__traceback__)
         if not frame.f_globals.get("__name__", "conformance.").startswith(
             ("conformance.", "importlib")
         )
+        and Path(frame.f_code.co_filename).parent != Path(__file__).parent
     ]
-    return f"{text} (at {places[-1]})" if places else text
+    own = [place for place in places if "site-packages" not in place.parts] or places
+    return f"{text} (at {own[-1].name})" if own else text

@@ -87,10 +87,11 @@ class Conv(Adapter):
         return ", ".join(options)
 
     def _write_invocation(self, script: Script) -> None:
-        resolver = (
-            ", experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES"
-        )
-        resolver *= self.settings.get("xnnpack") == "off"
+        resolver = ""
+        if self.settings.get("xnnpack") == "off":
+            resolver = (
+                ", experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES"
+            )
         script.add(f"interpreter = Interpreter(model_content=model{resolver})")
         script.add("interpreter.allocate_tensors()")
         script.add("interpreter.set_tensor(interpreter.get_input_details()[0]['index'], x)")

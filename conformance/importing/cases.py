@@ -20,6 +20,7 @@ from conformance.errors import InputError
 from conformance.importing.padding import fold_pads
 from conformance.importing.survey import Convolution, Skipped, Survey
 from conformance.meaning.dtypes import DTYPES, Array
+from conformance.report.wording import counted, printable
 from conformance.results.store import write_atomically
 
 _LIKELY_BACKENDS = ("torch", "tensorflow", "onnxruntime")
@@ -51,7 +52,7 @@ class Imported:
 
     def __str__(self) -> str:
         count = sum(map(len, self.layers.values()))
-        headline = f"{_count(len(self.cases), 'case')} from {_count(count, 'convolution')}"
+        headline = f"{counted(len(self.cases), 'case')} from {counted(count, 'convolution')}"
         lines = [_printable(f"Imported {headline} of {self.source}."), *self.remarks()]
         if self.path is not None:
             installed = [name for name in _LIKELY_BACKENDS if importlib.util.find_spec(name)]
@@ -161,8 +162,4 @@ def _save_weights(weights: dict[str, Array], path: Path, name: str) -> dict[str,
 
 def _printable(text: str) -> str:
     """A name comes from the model, and must not break a line of YAML or steer a terminal."""
-    return "".join(character if character.isprintable() else "_" for character in text)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return printable(text, "_")

@@ -4,6 +4,7 @@ import textwrap
 from itertools import groupby
 
 from conformance.gate.decide import some
+from conformance.report.wording import counted, printable
 from conformance.results.model import Change
 
 
@@ -23,12 +24,10 @@ def changes_text(changes: list[Change], most_cases: int = 5) -> str:
         for change in own:
             count = len(change.cases)
             lines.append(
-                f"  {change.kind} in {count:,} case{'s' * (count != 1)}: "
-                f"{change.before} -> {change.after}"
+                f"  {change.kind} in {counted(count, 'case')}: {change.before} -> {change.after}"
             )
             lines.append(f"    {some(change.cases, count, most_cases)}")
             lines += textwrap.wrap(
                 change.detail, 100, initial_indent=" " * 4, subsequent_indent=" " * 4
             )
-    text = "\n".join(lines) or "Nothing changed."
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+    return "\n".join(map(printable, lines)) or "Nothing changed."

@@ -8,6 +8,7 @@ from conformance.gate.decide import share_judged, some
 from conformance.report.cells import Status, status_of
 from conformance.report.changes import heading
 from conformance.report.text import outcome, title
+from conformance.report.wording import percentage, printable
 from conformance.results.model import Change, Results
 
 _MOST_ROWS = 20
@@ -23,7 +24,7 @@ def markdown_summary(results: Results) -> str:
         column = results.column(backend)
         counts = Counter(map(status_of, column))
         numbers = [f"{counts[status]:,}" for status in _STATUSES]
-        share = f"{int(share_judged(backend, column, cases) * 10) / 10:g}%"
+        share = percentage(share_judged(backend, column, cases))
         columns.append([_code(backend.label), _code(backend.version), *numbers, share])
     failures = [
         [
@@ -72,7 +73,7 @@ def _capped(lines: list[str], most: int = _MOST_ROWS) -> list[str]:
 
 def _code(text: str, in_table: bool = True) -> str:
     """Put text in a code span, where no markup, link or @mention takes effect."""
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    text = " ".join(printable(text).split())
     if len(text) > _LONGEST_TEXT:
         text = f"{text[:_LONGEST_TEXT]}..."
     if in_table:

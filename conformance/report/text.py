@@ -6,6 +6,7 @@ import textwrap
 from collections import Counter
 
 from conformance.gate.decide import INCOMPLETE, PASSED, share_judged, some
+from conformance.report.wording import counted, percentage
 from conformance.results.findings import not_as_written
 from conformance.results.model import Backend, Case, Cell, Finding, Results
 
@@ -37,7 +38,7 @@ def summary(results: Results, width: int = 100) -> str:
     reasons = results.reasons[:_MOST_REASONS]
     if more := len(results.reasons[_MOST_REASONS:]):
         reasons.append(f"And {more} more.")
-    size = f"{_counted(len(results.cases), 'case')}, {_counted(len(results.cells), 'cell')}"
+    size = f"{counted(len(results.cases), 'case')}, {counted(len(results.cells), 'cell')}"
     lines = [*_table(columns, cases), "", *notes, *[""] * bool(notes), *failures, *reasons]
     return _CONTROL_CHARACTERS.sub(" ", "\n".join([*lines, f"{outcome(results)}: {size}"]))
 
@@ -58,10 +59,6 @@ def rerun_command(case: Case, backend: str) -> str:
     return shlex.join(["conformance", "run", *path, "--backend", backend, "--case", case.id])
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _heading(cell: Cell) -> str:
     if not cell.ok:
         return "failed"
@@ -78,8 +75,7 @@ def _table(columns: list[tuple[Backend, list[Cell]]], cases: dict[str, Case]) ->
         if backend.unavailable is not None and backend.declaration is None:
             rows.append([backend.label, "unavailable", *["-"] * (len(headings) + 1)])
             continue
-        # Rounded down, so that 100% is never shown for less.
-        share = f"{int(share_judged(backend, column, cases) * 10) / 10:g}%"
+        share = percentage(share_judged(backend, column, cases))
         rows.append(
             [backend.label, backend.version or "-", *[f"{count[h]:,}" for h in headings], share]
         )
@@ -93,7 +89,7 @@ def _table(columns: list[tuple[Backend, list[Cell]]], cases: dict[str, Case]) ->
 
 def _failure(finding: Finding, backend: Backend, example: Case, width: int) -> list[str]:
     shared = f"; fails {finding.shared}" if finding.shared else ""
-    heading = f"FAIL {backend.label}: {title(finding)} in {_counted(finding.count, 'case')}{shared}"
+    heading = f"FAIL {backend.label}: {title(finding)} in {counted(finding.count, 'case')}{shared}"
     return [
         *_wrap(heading, width, first=""),
         f"  {'smallest' if finding.count > 1 else 'case'}: {finding.example}",

@@ -14,6 +14,7 @@ from conformance.report.page.conventions import conventions
 from conformance.report.page.grid import STATES, Grid
 from conformance.report.page.payload import blocks
 from conformance.report.text import outcome, rerun_command
+from conformance.report.wording import counted, percentage
 from conformance.results.model import Results
 
 _HERE = Path(__file__).parent
@@ -33,7 +34,7 @@ def render(results: Results) -> bytes:
         lstrip_blocks=True,
         optimized=False,  # For one rendering, optimising costs more than it saves.
     )
-    environment.filters |= {"number": "{:,}".format, "counted": _counted}
+    environment.filters |= {"number": "{:,}".format, "counted": counted, "percentage": percentage}
     page = environment.get_template("page.html.jinja").render(
         results=results,
         outcome=outcome(results).lower(),
@@ -76,7 +77,3 @@ def _hash(source: str) -> str:
 
 def _link(**state: str) -> str:
     return "#" + urlencode({key: value for key, value in state.items() if value}, quote_via=quote)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

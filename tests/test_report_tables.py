@@ -1,10 +1,14 @@
 """The table of conventions and the agreement grid, which are measured from a run's cells."""
 
+from typing import get_args, get_type_hints
+
 import pytest
 from conftest import needs
+from msgspec.structs import replace
 
 import conformance
 from benchmarks.planted import FAULTS, RIGHT
+from conformance.meaning.convention import Convention, NonFinite, Rounding
 from conformance.report.page.agreement import agreement
 from conformance.report.page.conventions import conventions
 from conformance.report.page.grid import Grid
@@ -75,6 +79,43 @@ def test_a_planted_convention_departs_on_its_own_topic_alone(grid, column, fault
     found = entries(grid, column)
     departures = [(title, e.text) for title, own in found.items() for e in own if e.departs]
     assert departures == [DEPARTURES[fault]]
+
+
+def reading_of(grid, case, title, cause, **convention):
+    """Return the table's words for the right backend, had it shown this convention in one case."""
+    results = grid.results
+    cell = next(cell for cell in results.column(results.backends[0]) if cell.case == case)
+    cell = replace(cell, verdict="differs", causes=(cause,), convention=Convention(**convention))
+    (entry,) = entries(Grid(replace(results, cells=[cell])), 0)[title]
+    assert entry.departs
+    return entry.text
+
+
+def test_every_arithmetic_convention_has_words_of_its_own(grid):
+    roundings = get_args(Rounding)[1:]
+    assert [
+        reading_of(grid, "h", "Integer rounding", "rounding", rounding=r) for r in roundings
+    ] == [
+        "Truncates",
+        "Rounds down",
+        "Rounds up",
+        "Adds a half and truncates",
+    ]
+    overflows = get_args(get_type_hints(Convention)["overflow"])[1:]
+    assert [
+        reading_of(grid, "g", "Integer overflow", "overflow", overflow=o) for o in overflows
+    ] == [
+        "Wraps",
+        "Wrong end past int32",
+    ]
+    treatments = get_args(NonFinite)
+    assert [
+        reading_of(grid, "i", "NaN spread", "non-finite", non_finite=t) for t in treatments
+    ] == [
+        *["Replaces it with a number"] * 3,
+        "Through a dilated kernel's holes",
+        "Spreads further",
+    ]
 
 
 def test_the_agreement_grid_counts_cases_with_the_same_answer(grid):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from conformance.meaning.convention import REFERENCE
+from conformance.meaning.convention import REFERENCE, Convention, NonFinite, Rounding
 from conformance.meaning.dtypes import DTYPES
 from conformance.meaning.geometry import BORDERS, Axis, Border, same_pads
 from conformance.meaning.problem import Problem
@@ -16,6 +16,21 @@ from conformance.results.pictures import Sign
 
 _NATIVE, _COMPOSED = "Native", "Padded by the adapter"
 _BEHAVES_AS, _RETURNS_VALUES = "Behaves as", "Returns values"
+_OVERFLOWS = {"saturate": "Saturates", "wrap": "Wraps", "through-int32": "Wrong end past int32"}
+_ROUNDINGS: dict[Rounding, str] = {
+    "nearest": "To nearest",
+    "truncate": "Truncates",
+    "floor": "Rounds down",
+    "ceil": "Rounds up",
+    "add-half": "Adds a half and truncates",
+}
+_TREATMENTS: dict[NonFinite, str] = {
+    "operands-zeroed": "Replaces it with a number",
+    "outputs-zeroed": "Replaces it with a number",
+    "clamped": "Replaces it with a number",
+    "through-holes": "Through a dilated kernel's holes",
+    "spread": "Spreads further",
+}
 
 
 class Evidence(NamedTuple):
@@ -23,6 +38,10 @@ class Evidence(NamedTuple):
     given: Problem
     solved: Problem
     signs: tuple[Sign, ...]
+
+    @property
+    def convention(self) -> Convention:
+        return self.cell.convention or REFERENCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +58,7 @@ class Topic:
 
 
 @dataclass(slots=True)
-class Entry:
+class Behaviour:
     text: str
     example: str
     """The id of a case that shows it."""
@@ -52,7 +71,7 @@ class Entry:
 @dataclass(slots=True)
 class Line:
     topic: Topic
-    entries: list[list[Entry]] = field(default_factory=list)
+    entries: list[list[Behaviour]] = field(default_factory=list)
     """For each backend, the commonest first."""
 
 
@@ -71,7 +90,7 @@ def _anchor(evidence: Evidence) -> str | None:
 
 
 def _same(evidence: Evidence) -> str | None:
-    rule = (evidence.cell.convention or REFERENCE).same
+    rule = evidence.convention.same
     if evidence.solved.pads == evidence.given.pads:
         return SAME.reference
     if rule == "upper":
@@ -103,23 +122,22 @@ def _oversized(evidence: Evidence) -> str | None:
 
 def _overflow(evidence: Evidence) -> str | None:
     if "overflow" in evidence.cell.causes:
-        return "Wraps"
+        return _OVERFLOWS[evidence.convention.overflow]
     return OVERFLOW.reference if "out-of-range" in evidence.signs else None
 
 
 def _rounding(evidence: Evidence) -> str | None:
-    rounding = (evidence.cell.convention or REFERENCE).rounding
-    if rounding == "nearest":
-        return ROUNDING.reference if "fractions" in evidence.signs else None
-    return {"truncate": "Truncates", "floor": "Rounds down", "ceil": "Rounds up"}[rounding]
+    rounding = evidence.convention.rounding
+    if rounding == "nearest" and "fractions" not in evidence.signs:
+        return None
+    return _ROUNDINGS[rounding]
 
 
 def _nan(evidence: Evidence) -> str | None:
-    treatment = (evidence.cell.convention or REFERENCE).non_finite
-    if treatment not in (None, "spread"):
-        return "Replaces it with a number"
-    if treatment == "spread" or ("nan-spread" in evidence.signs and not evidence.cell.causes):
-        return "Spreads further"
+    if treatment := evidence.convention.non_finite:
+        return _TREATMENTS[treatment]
+    if "nan-spread" in evidence.signs and not evidence.cell.causes:
+        return _TREATMENTS["spread"]
     return NAN.reference if "nan-contained" in evidence.signs else None
 
 
@@ -133,10 +151,10 @@ SIZE = Topic("Size rule", "(n + pads - span) / s + 1", "Rounds down", _size_rule
 BORDER = {b: Topic(f"Border: {b}", f"{_ROWS[b]}|abc", "", _border, b) for b in BORDERS}
 OVERSIZED = Topic("Oversized kernel", "beyond the padded image", "Invalid", _oversized)
 OVERFLOW = Topic(
-    "Integer overflow", "a sum beyond the dtype", "Saturates", _overflow, is_sampled=True
+    "Integer overflow", "a sum beyond the dtype", _OVERFLOWS["saturate"], _overflow, is_sampled=True
 )
 ROUNDING = Topic(
-    "Integer rounding", "a sum with a fraction", "To nearest", _rounding, is_sampled=True
+    "Integer rounding", "a sum with a fraction", _ROUNDINGS["nearest"], _rounding, is_sampled=True
 )
 NAN = Topic("NaN spread", "a NaN or Inf pixel", "Only its windows", _nan, is_sampled=True)
 TOPICS = FLIP, TRANSPOSED, ANCHOR, SAME, SIZE, *BORDER.values(), OVERSIZED, OVERFLOW, ROUNDING, NAN
@@ -190,11 +208,11 @@ def _has_anchor(axis: Axis) -> bool:
     return axis.span % 2 == 0 and axis.size >= axis.span
 
 
-def _entries(grid: Grid, topic: Topic, rows: list[int], column: int) -> list[Entry]:
+def _entries(grid: Grid, topic: Topic, rows: list[int], column: int) -> list[Behaviour]:
     readings: dict[str, list[int]] = defaultdict(list)
     refusals: dict[str, list[int]] = defaultdict(list)
-    # Cells with equal looks read alike on the one topic that takes in nearly every case.
-    known: dict[int, str | None] = {}
+    # Cells with equal looks read alike on the flip, which takes in nearly every case.
+    by_look: dict[int, str | None] = {}
     for row in rows:
         cell = grid.cells[place := row * grid.width + column]
         if cell is None:
@@ -202,19 +220,17 @@ def _entries(grid: Grid, topic: Topic, rows: list[int], column: int) -> list[Ent
         if cell.verdict == "unsupported":
             refusals[cell.detail].append(row)
         elif topic is OVERSIZED or not cell.defect:
-            if topic is not FLIP or (code := grid.codes[place]) not in known:
-                text = _read(grid, topic, cell, place)
-                known[grid.codes[place]] = text
-            else:
-                text = known[code]
-            if text:
+            look = grid.codes[place]
+            if topic is not FLIP or look not in by_look:
+                by_look[look] = _read(grid, topic, cell, place)
+            if text := by_look[look]:
                 readings[text].append(row)
     declaration = grid.results.backends[column].declaration
     name = declaration and topic.border and declaration.border_names.get(topic.border)
     if _NATIVE in readings:  # A library has the border, even if some pads need the adapter's help.
         readings.pop(_COMPOSED, None)
     entries = [
-        Entry(
+        Behaviour(
             name if text == _NATIVE and name else text,
             _example(grid, own, column),
             len(own),

@@ -306,6 +306,20 @@ def test_a_large_matrix_unfolds_and_opens_its_last_cell(visit, results):
     assert "turned 180°" in page.inner_text("[data-fact=flip]")
 
 
+def test_cases_that_are_not_as_written_fold_after_the_first_few(visit, results):
+    refusal = {"verdict": "unsupported", "detail": "has no such thing"}
+    cells = [replace(cell, **refusal) for cell in results.column(results.backends[0])]
+    page = visit(replace(results, cells=cells, findings=[]), {"viewport": PHONE})
+    card = page.locator("#not-as-written")
+    assert f"{COUNT} cells" in card.inner_text()
+    assert "Has no such thing. Cases: impulse, box" in card.inner_text()
+    assert card.locator("a:visible").count() == 5
+    card.get_by_text(f"{COUNT - 5} more cases").click()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    card.locator("a").last.click()
+    expect(page.locator("dialog h2")).to_have_text(MARKUP)
+
+
 def test_an_empty_run_and_a_stale_link_are_explained(visit):
     page = visit(Results(format=1, backends=[], cases=[], cells=[], status=3), case="gone")
     assert "Incomplete" in page.inner_text("h1")

@@ -32,9 +32,12 @@ def summary(results: Results, width: int = 100) -> str:
         accepted = [f"{title(f)} ({f.count:,})" for f in own if f.ok and f.verdict != "unsupported"]
         if accepted:
             notes += _wrap(f"{backend.label}, accepted: {', '.join(accepted)}", width, first="")
-        for reason, ids in list(not_as_written(column, cases).items())[:_MOST_FINDINGS]:
+        rewritten = list(not_as_written(column, cases).items())
+        for reason, ids in rewritten[:_MOST_FINDINGS]:
             named = some(ids, len(ids), _MOST_NAMED)
             notes += _wrap(f"{backend.label}, not as written ({reason}): {named}", width, first="")
+        if more := len(rewritten[_MOST_FINDINGS:]):
+            notes.append(f"{backend.label}, not as written: {counted(more, 'more reason')}.")
     reasons = results.reasons[:_MOST_REASONS]
     if more := len(results.reasons[_MOST_REASONS:]):
         reasons.append(f"And {more} more.")

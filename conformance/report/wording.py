@@ -13,3 +13,10 @@ def percentage(share: float) -> str:
 def printable(text: str, filler: str = " ") -> str:
     """Replace whatever could break a line or steer a terminal."""
     return "".join(character if character.isprintable() else filler for character in text)
+
+
+def sentence(text: str) -> str:
+    """Make a reason stand alone. A first word such as `np.pad` keeps its case."""
+    if text.partition(" ")[0].isalpha():
+        text = text[0].upper() + text[1:]
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."

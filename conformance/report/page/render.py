@@ -14,7 +14,7 @@ from conformance.report.page.conventions import conventions
 from conformance.report.page.grid import STATES, Grid
 from conformance.report.page.payload import blocks
 from conformance.report.text import outcome, rerun_command
-from conformance.report.wording import counted, percentage
+from conformance.report.wording import counted, percentage, sentence
 from conformance.results.model import Results
 
 _HERE = Path(__file__).parent
@@ -34,7 +34,12 @@ def render(results: Results) -> bytes:
         lstrip_blocks=True,
         optimized=False,  # For one rendering, optimising costs more than it saves.
     )
-    environment.filters |= {"number": "{:,}".format, "counted": counted, "percentage": percentage}
+    environment.filters |= {
+        "number": "{:,}".format,
+        "counted": counted,
+        "percentage": percentage,
+        "sentence": sentence,
+    }
     page = environment.get_template("page.html.jinja").render(
         results=results,
         outcome=outcome(results).lower(),

@@ -118,6 +118,19 @@ def test_every_arithmetic_convention_has_words_of_its_own(grid):
     ]
 
 
+def test_a_topic_is_unsupported_only_where_each_of_its_cases_is_refused(write):
+    def unpadded(input, kernel, stride):
+        return RIGHT["im2col"](input, kernel, None, stride, ((0, 0), (0, 0)), (1, 1), 1, "zeros")
+
+    cases = """
+        cases:
+        - {id: hides-a-flip, input: {shape: [7, 8]}, kernel: box}
+        - {id: refused, input: {shape: [7, 8]}, kernel: box, padding: 2, border: reflect}
+    """
+    found = entries(Grid(conformance.run(write("c.yaml", cases), unpadded)), 0)
+    assert {title: own[0].is_refusal for title, own in found.items()} == {"Border: reflect": True}
+
+
 def test_the_agreement_grid_counts_cases_with_the_same_answer(grid):
     table = agreement(grid)
     reference, right, rounds_up, wraps = 0, 1, 4, 6

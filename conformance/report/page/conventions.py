@@ -213,18 +213,23 @@ def _entries(grid: Grid, topic: Topic, rows: list[int], column: int) -> list[Beh
     refusals: dict[str, list[int]] = defaultdict(list)
     # Cells with equal looks read alike on the flip, which takes in nearly every case.
     by_look: dict[int, str | None] = {}
+    is_answered = False
     for row in rows:
         cell = grid.cells[place := row * grid.width + column]
         if cell is None:
             continue
         if cell.verdict == "unsupported":
             refusals[cell.detail].append(row)
-        elif topic is OVERSIZED or not cell.defect:
+            continue
+        is_answered = True
+        if topic is OVERSIZED or not cell.defect:
             look = grid.codes[place]
             if topic is not FLIP or look not in by_look:
                 by_look[look] = _read(grid, topic, cell, place)
             if text := by_look[look]:
                 readings[text].append(row)
+    if is_answered:  # Refusing some cases says nothing of a topic that the others cannot show.
+        refusals.clear()
     declaration = grid.results.backends[column].declaration
     name = declaration and topic.border and declaration.border_names.get(topic.border)
     if _NATIVE in readings:  # A library has the border, even if some pads need the adapter's help.

@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 import subprocess
 import sys
 
@@ -282,3 +283,32 @@ def test_port_keeps_a_flip_that_the_cases_own_kernel_hides(write):
 
     case = write("c.yaml", "cases: [{id: a, input: {shape: [8, 8]}, kernel: box}]")
     assert "np.flip(w" in conformance.port(case, flipping, NAIVE)
+
+
+def test_port_gives_each_case_a_function_of_its_own(write):
+    cases = [{"id": id, "input": {"shape": [4, 4]}, "kernel": "box"} for id in ("a-2", "a", "a.")]
+    code = conformance.port(write("c.yaml", json.dumps({"cases": cases})), NAIVE, NAIVE)
+    assert re.findall(r"def (convolve\w*)", code) == ["convolve_a_2", "convolve_a", "convolve_a_3"]
+
+
+def test_port_counts_a_nan_that_only_one_side_returns(write):
+    def skips_zero_weights(x, w):
+        return x[..., :-1] * w[0, 0, 0, 0] + (w[0, 0, 0, 1] and x[..., 1:] * w[0, 0, 0, 1])
+
+    case = write("c.yaml", "cases: [{id: a, input: [[1, .nan, 3, 4]], kernel: [[2, 0]]}]")
+    code = conformance.port(case, skips_zero_weights, NAIVE).replace("\n# ", " ")
+    assert "they are equal, except in 1 of 3 outputs, where NaN" in code
+
+
+def test_port_does_not_call_an_undefined_cast_rounding(write):
+    def lowest(x, w):
+        """Casts as x86 does, which gives the lowest int32 for whatever is out of range."""
+        sums = np.rint(x * w.astype(float))
+        return np.where(abs(sums) < 2**31, sums, -(2**31)).astype(np.int32)
+
+    lowest.conformance = {"conventions": {"overflow": "wrap"}}
+    case = write(
+        "c.yaml", "cases: [{id: a, input: [[1, 2000000000]], kernel: [[3]], dtype: int32}]"
+    )
+    code = conformance.port(case, lowest, NAIVE).replace("\n# ", " ")
+    assert "they are equal, except in 1 of 2 outputs" in code

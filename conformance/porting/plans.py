@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from conformance.meaning.convention import Convention, channels_read, reshape
+from conformance.meaning.convention import Convention, Rounding, channels_read, reshape
 from conformance.meaning.dtypes import DTYPES
 from conformance.meaning.geometry import Axis
 from conformance.meaning.problem import Problem
 from conformance.worker.compose import pixel_indices
 
-_ROUNDINGS = {
-    "nearest": "np.rint",
-    "truncate": "np.trunc",
-    "floor": "np.floor",
-    "ceil": "np.ceil",
-    "add-half": "np.trunc",
+_ROUNDING_CODE: dict[Rounding, str] = {
+    "nearest": "np.rint(y)",
+    "truncate": "np.trunc(y)",
+    "floor": "np.floor(y)",
+    "ceil": "np.ceil(y)",
+    "add-half": "np.trunc(y + 0.5)",
 }
 
 
@@ -30,38 +30,43 @@ class Plan(NamedTuple):
 
 def plans(problem: Problem, source: Convention, target: Convention) -> Iterator[Plan]:
     """Yield ways to get the source's result, from the most native call to the most assisted."""
-    wanted, dtype = reshape(source, problem), DTYPES[problem.dtype]
-    before, after = _rewiring(problem, source, target)
-    formats = [Plan(wanted, before, after)]
+    rewired = Plan(reshape(source, problem), *_rewiring(problem, source, target))
     same_integers = (source.overflow, source.rounding) == (target.overflow, target.rounding)
-    if dtype.is_integer and not same_integers:
-        formats = []
+    if same_integers or not DTYPES[problem.dtype].is_integer:
+        yield from _paddings(rewired, target)
     if problem.dtype != "float32":
-        wide = "float32" if dtype.roundoff > 2**-24 else "float64"
-        arrays = "x, w" + ", b" * problem.bias + ", dy" * problem.is_gradient
-        widen = [
-            "result_dtype = x.dtype",
-            f"{arrays} = (array.astype(np.{wide}) for array in ({arrays}))",
+        yield from _paddings(_widened(rewired, source), target)
+
+
+def _widened(plan: Plan, source: Convention) -> Plan:
+    """Compute in a wider format, and cast the result as the source does."""
+    problem = plan.problem
+    wide = "float32" if DTYPES[problem.dtype].roundoff > DTYPES["float32"].roundoff else "float64"
+    arrays = "x, w" + ", b" * problem.bias + ", dy" * problem.is_gradient
+    widen = [
+        "result_dtype = x.dtype",
+        f"{arrays} = (array.astype(np.{wide}) for array in ({arrays}))",
+    ]
+    plain = replace(problem, dtype=wide, memory="contiguous")
+    return Plan(plain, plan.before + widen, [*plan.after, _cast(source, problem)])
+
+
+def _paddings(plan: Plan, target: Convention) -> Iterator[Plan]:
+    """Yield the plan with the case's word, with explicit pads, and with the image padded first."""
+    problem = plan.problem
+    if problem.padding and reshape(target, problem).pads == problem.pads and _word_gives(problem):
+        yield plan
+    if not problem.is_transposed:
+        axes = [
+            Axis.forward(a.size, a.kernel, a.stride, a.dilation, (a.before, _after(a)))
+            for a in problem.axes
         ]
-        plain = replace(wanted, dtype=wide, memory="contiguous")
-        formats.append(Plan(plain, before + widen, [*after, _cast(source, problem)]))
-    for plan in formats:
-        if (
-            wanted.padding
-            and reshape(target, plan.problem).pads == wanted.pads
-            and _word_gives(wanted)
-        ):
-            yield plan
-        if not wanted.is_transposed:
-            axes = [
-                Axis.forward(a.size, a.kernel, a.stride, a.dilation, (a.before, _after(a)))
-                for a in wanted.axes
-            ]
-            plan = plan._replace(problem=replace(plan.problem, axes=tuple(axes)))
-        if min(map(min, plan.problem.pads)) >= 0:
-            yield plan._replace(problem=replace(plan.problem, padding=None))
-        if wanted.op in ("conv", "grad-kernel"):
-            yield _padded_beforehand(plan)
+        problem = replace(problem, axes=tuple(axes))
+    explicit = plan._replace(problem=replace(problem, padding=None))
+    if min(map(min, problem.pads)) >= 0:
+        yield explicit
+    if problem.op in ("conv", "grad-kernel"):
+        yield _padded_beforehand(explicit)
 
 
 def _word_gives(problem: Problem) -> bool:
@@ -93,10 +98,7 @@ def _rewiring(
 
 
 def _cast(source: Convention, problem: Problem) -> str:
-    dtype, rounded = (
-        DTYPES[problem.dtype],
-        f"{_ROUNDINGS[source.rounding]}({'y + 0.5' if source.rounding == 'add-half' else 'y'})",
-    )
+    dtype, rounded = DTYPES[problem.dtype], _ROUNDING_CODE[source.rounding]
     if not dtype.is_integer:
         return "y = y.astype(result_dtype)"
     if source.overflow == "wrap":

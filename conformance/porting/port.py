@@ -1,7 +1,8 @@
 """Write the call in one library that reproduces another library's result, and prove it."""
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,11 +19,13 @@ from conformance.casefile.selection import select
 from conformance.diagnosis.wording import describe
 from conformance.errors import IncompleteError, UnexplainedError, UsageError
 from conformance.judge.verdict import claims_of, judge, relevant_parts
-from conformance.meaning.convention import REFERENCE, Convention
+from conformance.meaning.convention import REFERENCE, Convention, restore_output
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Operands, Problem
+from conformance.meaning.sums import Sums
 from conformance.porting.plans import plans
+from conformance.report.wording import counted
 from conformance.scripts import comment, function_source, source_of
 from conformance.worker.adapter import VARIABLES
 
@@ -56,16 +59,16 @@ def port(
             raise IncompleteError("no valid case was selected")
         preamble, functions = "", dict[str, str]()
         for title, layer in layers:
-            name = (
-                "convolve"
-                if len(layers) == 1
-                else "convolve_" + re.sub(r"\W+", "_", title, flags=re.A).strip("_")
-            )
-            if name in functions:
-                name = f"{name}_{len(functions)}"
+            name = "convolve" if len(layers) == 1 else _function_name(title, functions)
             instance = Instance(layer.problem, operands_of(layer))
             preamble, functions[name] = port_instance(pool, *workers, instance, title, name)
     return "\n\n\n".join([preamble, *functions.values()]) + "\n"
+
+
+def _function_name(title: str, taken: Container[str]) -> str:
+    stem = "_".join(["convolve", *re.findall(r"\w+", title, flags=re.ASCII)])
+    names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in taken)
 
 
 def port_instance(
@@ -94,7 +97,7 @@ def port_instance(
         if all(
             _matches(trial, wanted, outcome) for trial, outcome in zip(trials, ported, strict=True)
         ):
-            proof = _proof(problem, originals[-1], ported[-1])
+            proof = _proof(instance, convention, originals[-1], ported[-1])
             report = f"{title}: {_label(target)} in place of {origin}. {proof}"
             return written.preamble, f"{comment(report)}\n{function}"
         obstacle = ported[-1].reply.reason or "its output differs"
@@ -133,11 +136,6 @@ def _stand_ins(problem: Problem) -> Operands:
     )
 
 
-def _output(outcome: Outcome) -> Array:
-    assert outcome.output is not None
-    return outcome.output
-
-
 def _matches(instance: Instance, convention: Convention, outcome: Outcome) -> bool:
     """Two outputs that are right under one convention are within rounding of each other."""
     problem, output = instance.problem, outcome.output
@@ -150,12 +148,31 @@ def _label(worker: Worker) -> str:
     return f"{worker.spec.name} {worker.greeting.version if worker.greeting else ''}".strip()
 
 
-def _proof(problem: Problem, original: Outcome, ported: Outcome) -> str:
-    with np.errstate(invalid="ignore"):
-        difference = _output(original).astype(float) - _output(ported).astype(float)
-    gap = np.nan_to_num(np.abs(difference)).max(initial=0)
-    result = f"they differ by rounding alone, at most {gap:.3g}" if gap else "they are equal"
+def _proof(instance: Instance, convention: Convention, *outcomes: Outcome) -> str:
+    problem = instance.problem
+    original, ported = (
+        restore_output(convention, problem, np.asarray(outcome.output, float))
+        for outcome in outcomes
+    )
+    comparison = _comparison(instance.expectation(convention).sums, original, ported)
     return (
         f"Both were run on x of shape {list(problem.input_shape)} and w of shape "
-        f"{list(problem.kernel_shape)}, and {result}."
+        f"{list(problem.kernel_shape)}, and {comparison}."
     )
+
+
+def _comparison(sums: Sums, original: Array, ported: Array) -> str:
+    """Say how two right outputs differ. Around NaN and overflow, that is more than rounding."""
+    dtype = DTYPES[sums.problem.dtype]
+    with np.errstate(all="ignore"):
+        gaps = np.abs(original - ported)
+    differs = (original != ported) & ~(np.isnan(original) & np.isnan(ported))
+    is_ordinary = np.isfinite(gaps) & (dtype.lowest <= sums.values) & (sums.values <= dtype.highest)
+    gap = gaps[is_ordinary].max(initial=0)
+    result = f"they differ by rounding alone, at most {gap:.3g}" if gap else "they are equal"
+    if exceptions := np.count_nonzero(differs & ~is_ordinary):
+        result += (
+            f", except in {exceptions:,} of {counted(gaps.size, 'output')}, "
+            "where NaN, Inf or an overflow leaves the result to the library"
+        )
+    return result

@@ -312,3 +312,49 @@ def test_port_does_not_call_an_undefined_cast_rounding(write):
     )
     code = conformance.port(case, lowest, NAIVE).replace("\n# ", " ")
     assert "they are equal, except in 1 of 2 outputs" in code
+
+
+@pytest.mark.parametrize("op", ["grad-input", "grad-kernel"])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 3, 1)], ids=["nchw", "nhwc"])
+def test_explain_infers_the_geometry_of_a_gradient(op, order):
+    made = instance((2, 2, 9, 12), (4, 2, 3, 3), op=op, stride=2, padding="same")
+    x, w, dy = made.operands.named().values()
+    output = output_of(made).transpose(order) if op == "grad-input" else output_of(made)
+    answer = conformance.explain(
+        x.transpose(order), w, output, op=op, grad_output=dy.transpose(order)
+    )
+    assert (answer.verdict, answer.problem.axes) == ("agree", made.problem.axes)
+
+
+def test_explain_refuses_a_gradient_that_fits_no_geometry():
+    x, w, dy = np.ones((9, 9)), np.ones((3, 3)), np.ones((4, 4))
+    with pytest.raises(conformance.InputError, match=r"grad_output: .* \[1, 1, 7, 7\]"):
+        conformance.explain(x, w, x, op="grad-input", grad_output=dy, stride=1)
+
+
+def test_explain_prefers_one_cause_to_a_far_fetched_geometry():
+    made = instance((9, 11), (3, 3))
+    x, w = made.operands.input, made.operands.kernel
+    for output, cause in [
+        (output_of(made).swapaxes(2, 3), "input-layout"),
+        (output_of(made, Convention(dilation=(2, 2))), "dilation"),
+    ]:
+        answer = conformance.explain(x, w, output)
+        assert (answer.causes, "assumes" in answer.text) == ((cause,), False)
+
+
+def test_explain_holds_a_float64_factor_to_float64():
+    made = instance({"shape": [9, 9], "fill": "normal", "scale": 1e300}, "sharpen", dtype="float64")
+    x, w, y = made.operands.input, made.operands.kernel.astype("f"), output_of(made)
+    assert conformance.explain(x, w, y).text.endswith("a cross-correlation.")
+    assert conformance.explain(x, w, y * 2).verdict == "mismatch"
+
+
+def test_explain_takes_a_bias_that_broadcasts_and_a_bare_volume():
+    made = instance(bias=True)
+    x, w, b = made.operands.named().values()
+    assert conformance.explain(x, w, output_of(made), bias=b[:, None, None]).verdict == "agree"
+    made = instance((1, 1, 4, 5, 6), (1, 1, 3, 3, 3))
+    x, w, y = (t[0, 0] for t in (made.operands.input, made.operands.kernel, output_of(made)))
+    answer = conformance.explain(x, w, y + 2, bias=2, layout="dhw", kernel_layout="dhw")
+    assert answer.verdict == "agree"

@@ -14,14 +14,13 @@ from conformance.meaning.convention import Cause, Convention, reshape
 from conformance.meaning.dtypes import DTYPES, Array, DType
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
-from conformance.porting.readings import Reading, readings
+from conformance.porting.readings import DEFAULTS, Reading, readings
 from conformance.results.model import Verdict
 
 THOROUGH = 1 << 24
 """The effort of a search that has one output to explain, not thousands."""
 
-_MOST_READINGS = 6
-_DEFAULTS = {"stride": 1, "padding": "valid"}
+_NARROW_FLOATS = {"float32", "float16", "bfloat16"}
 # Rounding errors mostly cancel, so they grow with the root of a sum's length: this is ample.
 _USUAL_ROUNDOFFS = 16
 
@@ -69,11 +68,13 @@ def explain(
         k: v for k, v in {"bias": bias, "grad_output": grad_output}.items() if v is not None
     }
     arrays = {name: _as_array(name, tensor) for name, tensor in tensors.items()}
+    if bias is not None:  # It may be one number, or shaped to broadcast.
+        arrays["bias"] = np.atleast_1d(arrays["bias"].squeeze())
     options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
     options |= {"border": border, "op": op, "output_padding": output_padding}
     intent = {name: _as_lists(value) for name, value in options.items() if value is not None}
     dtype = _dtype(arrays)
-    first, *others = readings(arrays, intent, layout, kernel_layout)[:_MOST_READINGS]
+    first, *others = readings(arrays, intent, layout, kernel_layout)
     best = _answer(first, dtype)
     for reading in others:
         if _could_improve(best, reading):
@@ -119,10 +120,11 @@ def _as_lists(value: Any) -> Any:
 
 def _dtype(arrays: dict[str, Array]) -> DType:
     """Return the format to judge by: the output's, unless it was only widened to float64."""
-    name = arrays["output"].dtype.name
-    if name == "float64" and "float32" in {arrays[key].dtype.name for key in ("input", "kernel")}:
-        name = "float32"
-    return DTYPES.get(name, DTYPES["float64"])
+    dtype = DTYPES.get(arrays["output"].dtype.name, DTYPES["float64"])
+    factors = {array.dtype.name for name, array in arrays.items() if name not in ("output", "bias")}
+    if dtype.name == "float64" and factors & _NARROW_FLOATS and "float64" not in factors:
+        return DTYPES["float32"]
+    return dtype
 
 
 def _answer(reading: Reading, dtype: DType) -> Answer:
@@ -148,7 +150,7 @@ def _answer(reading: Reading, dtype: DType) -> Answer:
     assumed = [
         f"{name} {value}"
         for name, value in reading.assumed.items()
-        if value != _DEFAULTS.get(name) or name in causes or judgement.aspect == "shape"
+        if value != DEFAULTS.get(name) or name in causes or judgement.aspect == "shape"
     ]
     if assumed:
         text += f" (This assumes {join(assumed)}.)"

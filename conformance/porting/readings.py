@@ -13,6 +13,9 @@ from conformance.meaning.dtypes import Array
 from conformance.meaning.geometry import Axis
 from conformance.meaning.problem import Operands, Problem, Shape
 
+DEFAULTS = {"stride": 1, "padding": "valid"}
+
+_MOST_READINGS = 6
 _WORDS = ("valid", "same", "full")
 _LARGEST_STRIDE = 64
 _SPATIAL = {3: "l", 4: "hw", 5: "dhw"}
@@ -29,13 +32,18 @@ class Reading(NamedTuple):
     def fits(self) -> bool:
         return self.problem.is_valid and self.problem.output_shape == self.output.shape
 
+    @property
+    def takes_defaults(self) -> bool:
+        return all(self.assumed.get(name, value) == value for name, value in DEFAULTS.items())
+
 
 def readings(
     arrays: dict[str, Array], intent: dict[str, Any], layout: str | None, kernel_layout: str | None
 ) -> list[Reading]:
     """Return those that give the output's shape, the likeliest first; or else the plainest one.
 
-    `intent` holds the keys of a case that were given.
+    Some stride and padding give almost any shape, so the reading that guesses neither follows
+    even where it does not fit. `intent` holds the keys of a case that were given.
     """
     found: list[Reading] = []
     mistakes = []
@@ -43,7 +51,8 @@ def readings(
         assumed = {"layout": own} if own and not layout else {}
         assumed |= {"kernel layout": kernels} if kernels and not kernel_layout else {}
         try:
-            found += _readings_in(arrays, intent, own, kernels, assumed)
+            for reading in _readings_in(arrays, intent, own, kernels, assumed):
+                found.append(reading)  # One by one, since a later guess may be refused.
         except MistakeError as mistake:
             mistakes.append(f"{'.'.join(map(str, mistake.path))}: {mistake}")
     valid = [reading for reading in found if reading.problem.is_valid]
@@ -51,7 +60,12 @@ def readings(
         raise InputError(
             mistakes[0] if not found else "the kernel does not fit in the padded input"
         )
-    return [reading for reading in valid if reading.fits] or valid[:1]
+    fitting = [reading for reading in valid if reading.fits][:_MOST_READINGS]
+    if not fitting:
+        return valid[:1]
+    if any(reading.takes_defaults for reading in fitting):
+        return fitting
+    return fitting + [reading for reading in valid if reading.takes_defaults][:1]
 
 
 def _layouts(
@@ -83,14 +97,16 @@ def _readings_in(
     # float64 holds every operand as it is; the dtype to judge by is set afterwards.
     keys = {"id": "explain", "dtype": "float64", **tensors, **groups, **intent}
     reader = TensorReader(Path(), arrays)
-    (plain,) = build_case(keys, reader).layers
-    sources = {name: getattr(plain, name) for name in tensors}
-    operands = Operands(**sources)
-    for output in _outputs(arrays["output"], plain.problem, layout, kernel_layout):
-        sizes = (operands.grad_output if "grad_output" in sources else output).shape[2:]  # type: ignore[union-attr]
-        for guess in _geometries(plain.problem, sizes, intent):
-            problem = build_case(keys | guess, reader).layers[0].problem
-            yield Reading(problem, operands, output, assumed | groups | guess)
+    # The gradient's shape is checked against the stride and padding, which it has yet to reveal.
+    plain = build_case(keys | {"grad_output": None}, reader).layers[0].problem
+    for output in _outputs(arrays["output"], plain, layout, kernel_layout):
+        windows = output
+        if "grad_output" in arrays:
+            windows = _arranged(arrays["grad_output"], layout, "nc", "grad_output")
+        for guess in _geometries(plain, windows.shape[2:], intent):
+            (layer,) = build_case(keys | guess, reader).layers
+            operands = Operands(**{name: getattr(layer, name) for name in tensors})
+            yield Reading(layer.problem, operands, output, assumed | groups | guess)
 
 
 def _outputs(
@@ -100,10 +116,14 @@ def _outputs(
     leading, own = ("oi", kernel_layout) if problem.op == "grad-kernel" else ("nc", layout)
     missing = max(problem.rank + 2 - output.ndim, 0)
     if own and len(own := own.replace("n", "", len(own) - output.ndim)) == output.ndim:
-        order = axis_order(own, output.ndim, leading, ("output",))
-        shape = [1 if axis is None else output.shape[axis] for axis in order]
-        yield output.transpose([axis for axis in order if axis is not None]).reshape(shape)
+        yield _arranged(output, own, leading, "output")
     yield output.reshape((1,) * missing + output.shape)
+
+
+def _arranged(array: Array, layout: str | None, leading: str, name: str) -> Array:
+    order = axis_order(layout, array.ndim, leading, (name,))
+    shape = [1 if axis is None else array.shape[axis] for axis in order]
+    return array.transpose([axis for axis in order if axis is not None]).reshape(shape)
 
 
 def _groups(
@@ -120,7 +140,7 @@ def _groups(
 
 def _geometries(given: Problem, sizes: Shape, intent: dict[str, Any]) -> list[dict[str, Any]]:
     """Return the strides and paddings, where left out, that give these sizes; then defaults."""
-    defaults = {k: v for k, v in {"stride": 1, "padding": "valid"}.items() if k not in intent}
+    defaults = {name: value for name, value in DEFAULTS.items() if name not in intent}
     if len(sizes) != given.rank or not defaults:
         return [defaults]
     paddings: list[Any] = [None]

@@ -137,6 +137,18 @@ def test_probe_notices_pads_that_depend_on_the_size():
 def test_probe_claims_nothing_of_what_is_no_convolution():
     with pytest.raises(conformance.ConformanceError, match="no convolution"):
         conformance.probe(lambda image, kernel: image**2)
+    with pytest.raises(conformance.ConformanceError, match="No convention reproduces it"):
+        conformance.probe(lambda image, kernel: image)
+
+
+@pytest.mark.parametrize("kernel", ["3x", "ab", "2.5", "0", "3x3x3", "[[3],[3]]", "null"])
+def test_probe_refuses_what_is_no_kernel_size(command, kernel):
+    done = command("probe", NAIVE, "--kernel", kernel)
+    assert (done.status, "such as 4x4" in done.err) == (2, True)
+
+
+def test_probe_takes_one_number_for_a_square_kernel():
+    assert conformance.probe(right, 3).kernel == (3, 3)
 
 
 @needs("scipy")

@@ -10,7 +10,6 @@ import typer
 from typer import Argument, Option
 
 from conformance.cli.options import Json, Timeout
-from conformance.errors import UsageError
 
 
 def _npy(what: str) -> Any:
@@ -81,11 +80,7 @@ def probe(
     """Measure a black box's flip, padding, border, stride and integer behaviour."""
     from conformance.porting.probe import probe
 
-    sides = _numbers(kernel)
-    sides = [sides, sides] if isinstance(sides, int) else sides
-    if not (isinstance(sides, list) and all(isinstance(side, int) for side in sides)):
-        raise UsageError(f"--kernel takes a size such as 4x4, not '{kernel}'")
-    _show(probe(target, tuple(sides), timeout=timeout), as_json)
+    _show(probe(target, _numbers(kernel), timeout=timeout), as_json)
 
 
 def port(

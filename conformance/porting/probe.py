@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -16,7 +17,7 @@ from conformance.casefile.case import Fill, Layer
 from conformance.casefile.data import operands_of
 from conformance.diagnosis.wording import describe
 from conformance.errors import UnexplainedError, UsageError
-from conformance.judge.shapes import dropped_pixels, shape_rule
+from conformance.judge.shapes import dropped_pixels
 from conformance.judge.verdict import Judgement, compare
 from conformance.meaning.convention import REFERENCE, Convention, reshape
 from conformance.meaning.dtypes import Array
@@ -24,9 +25,10 @@ from conformance.meaning.geometry import Axis, Border, Pad, PaddingWord
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Operands, Problem, Shape
 from conformance.porting.explain import THOROUGH
+from conformance.porting.size_rule import size_rule
 from conformance.results.model import Dropped
 
-LONGEST_KERNEL = 64
+_LONGEST_KERNEL = 64
 
 
 class Profile(msgspec.Struct, frozen=True):
@@ -51,15 +53,8 @@ class Profile(msgspec.Struct, frozen=True):
     """Any further departure from the reference, in words."""
 
     def __str__(self) -> str:
-        flip = (
-            "yes, 180°"
-            if self.flip
-            else f"axes {list(self.flipped_axes)}"
-            if self.flipped_axes
-            else "no"
-        )
         rows = {
-            "flip": flip if max(self.kernel) > 1 else "a 1x1 kernel cannot tell",
+            "flip": self._flip_text(),
             "pads": [list(pad) for pad in self.pads],
             "border": self.border or "none is read",
             "stride": list(self.stride),
@@ -71,17 +66,25 @@ class Profile(msgspec.Struct, frozen=True):
         }
         return "\n".join(f"{name:10} {value}" for name, value in rows.items() if value)
 
+    def _flip_text(self) -> str:
+        if max(self.kernel) == 1:
+            return "a 1x1 kernel cannot tell"
+        if self.flip:
+            return "yes, 180°"
+        return f"axes {list(self.flipped_axes)}" if self.flipped_axes else "no"
+
 
 def probe(
-    target: Backend, kernel: tuple[int, int] = (4, 4), *, timeout: float = DEFAULT_TIMEOUT
+    target: Backend, kernel: int | Sequence[int] = (4, 4), *, timeout: float = DEFAULT_TIMEOUT
 ) -> Profile:
     """Measure a function `f(image, kernel)` of two planes, or a backend's idea of `same`."""
-    if len(kernel) != 2 or not all(1 <= side <= LONGEST_KERNEL for side in kernel):
-        raise UsageError(f"the kernel needs two sides, each from 1 to {LONGEST_KERNEL}")
+    sides = tuple(kernel) if isinstance(kernel, Sequence) else (kernel, kernel)
+    if len(sides) != 2 or not all(side in range(1, _LONGEST_KERNEL + 1) for side in sides):
+        raise UsageError(f"give a kernel size such as 4x4, with sides from 1 to {_LONGEST_KERNEL}")
     spec = parse_spec(target)
     is_function = not spec.command and (not isinstance(spec.target, str) or ":" in spec.target)
     with Pool([dataclasses.replace(spec, is_black_box=is_function)], timeout) as pool:
-        return _Prober(pool).profile((kernel[0], kernel[1]))
+        return _Prober(pool).profile(tuple(map(int, sides)))
 
 
 class _Prober:
@@ -96,7 +99,7 @@ class _Prober:
         size = 12 * (max(kernel) + 2), 12 * (max(kernel) + 3)
         problem, convention = self._identify(kernel, size)
         seen = reshape(convention, problem)
-        pads, rule = self._size_rule(kernel, seen)
+        pads, rule = size_rule(seen, self._grown(kernel, seen))
         border = self._border(kernel, size, seen)
         flipped = convention.flipped_axes(2)
         rest = convention.without("flip", "pads", "same", "sizes", "stride", "dilation", "border")
@@ -163,6 +166,8 @@ class _Prober:
             numbers = np.rint(output[[row, row - 1], [column, column - 1]]).astype(int)
             reads.append(np.stack(np.divmod(numbers - 1 + image.size // 2, size[1]), axis=1))
         first, moves = reads[0][0], np.array([read[0] - reads[0][0] for read in reads[1:]])
+        if max(kernel) > 1 and not moves.any():  # It ignores the kernel.
+            return None
         strides, axes = first - reads[0][1], []
         for n, (length, stride) in enumerate(zip(size, strides.tolist(), strict=True)):
             mover = int(np.abs(moves[:, n]).argmax())  # The other one if the kernel is transposed.
@@ -177,35 +182,12 @@ class _Prober:
             )
         return tuple(axes) if all(axis.is_valid for axis in axes) else None
 
-    def _size_rule(self, kernel: Shape, seen: Problem) -> tuple[tuple[Pad, ...], str]:
+    def _grown(self, kernel: Shape, seen: Problem) -> Iterator[Problem]:
         """Grow the image pixel by pixel: where the output grows shows the padding at the end."""
-        grown = [seen.axes]
         for step in range(1, max(seen.strides) + 1):
             size = tuple(axis.size + step for axis in seen.axes)
             problem, convention = self._identify(kernel, size)
-            grown.append(reshape(convention, problem).axes)
-        pads, words = [], {"valid", "same", "same-lower", "full"}
-        is_steady = True
-        for history in zip(*grown, strict=True):
-            first = history[0]
-            least = first.reach - first.size - first.before
-            steady = [(first.before, least + spare) for spare in range(first.stride)]
-            fitting = [pad for pad in steady if _fits(history, pad)]
-            words = {word for word in words if _fits(history, word)}
-            is_steady &= bool(fitting)
-            pads.append(fitting[0] if fitting else (first.before, max(least, 0)))
-        named: str | None = next(
-            (word for word in ("valid", "same", "same-lower", "full") if word in words), None
-        )
-        if not is_steady:
-            return tuple(pads), f"{named or 'irregular'}: the pads depend on the size"
-        axes = tuple(replace(axis, after=pad[1]) for axis, pad in zip(seen.axes, pads, strict=True))
-        rule = "; ".join(shape_rule(replace(seen, axes=axes)))
-        if not named and all(axis.before + axis.after == axis.span - 1 for axis in axes):
-            named = "same"
-        elif not named and all(a.stride > 1 and a.after - a.before == a.stride - 1 for a in axes):
-            named = "as with even pads and ceil for floor"
-        return tuple(pads), f"{named}: {rule}" if named else rule
+            yield reshape(convention, problem)
 
     def _border(self, kernel: Shape, size: Shape, seen: Problem) -> Border | None:
         overhang = max(max(a.before, a.reach - a.size - a.before) for a in seen.axes)
@@ -240,11 +222,3 @@ class _Prober:
 
 def _convention(judgement: Judgement) -> Convention:
     return judgement.conventions[0] if judgement.conventions else REFERENCE
-
-
-def _fits(history: tuple[Axis, ...], padding: Any) -> bool:
-    predicted = (Axis.forward(a.size, a.kernel, a.stride, a.dilation, padding) for a in history)
-    return all(
-        (p.before, p.windows) == (a.before, a.windows)
-        for p, a in zip(predicted, history, strict=True)
-    )

@@ -16,9 +16,9 @@ from conftest import ROOT
 
 import conformance
 from conformance.casefile.loader import load_cases
-from conformance.importing.inputs import Sizes
+from conformance.importing.inputs import RequestedSizes
 from conformance.importing.padding import fold_pads
-from conformance.importing.survey import Convolution, ExplicitPad
+from conformance.importing.survey import ConvolutionCall, ExplicitPad
 from conformance.meaning.reference import convolve
 
 
@@ -123,7 +123,7 @@ def test_other_objects_are_refused():
 
 def test_a_named_dimension_has_one_size_in_every_input():
     notes, inputs = [], {"a": ["n", 3, "h", None], "b": ["n", 1, "h", "w"], "c": [2, 2]}
-    settled = Sizes({"w": 9}, {"a": [4, 3, 7, 5]}).settle(inputs, notes)
+    settled = RequestedSizes({"w": 9}, {"a": [4, 3, 7, 5]}).settle(inputs, notes)
     assert settled == {"a": (4, 3, 7, 5), "b": (4, 1, 7, 9), "c": (2, 2)}
     assert notes == []
 
@@ -139,7 +139,7 @@ def test_a_named_dimension_has_one_size_in_every_input():
 )
 def test_sizes_that_do_not_fit_are_refused(dims, shapes, message):
     with pytest.raises(conformance.UsageError, match=message):
-        Sizes(dims, shapes).settle({"image": [None, 3, "height"]}, [])
+        RequestedSizes(dims, shapes).settle({"image": [None, 3, "height"]}, [])
 
 
 @pytest.mark.parametrize(
@@ -155,6 +155,6 @@ def test_sizes_that_do_not_fit_are_refused(dims, shapes, message):
     ],
 )
 def test_a_pad_is_folded_only_where_that_means_the_same(pad, own, folded):
-    found = Convolution("c", (1, 2, 9), (1, 2, 3), "float32", (1,), (1,), own, pad=pad)
+    found = ConvolutionCall("c", (1, 2, 9), (1, 2, 3), "float32", (1,), (1,), own, pad=pad)
     result, names = fold_pads(found)
     assert (result.padding, names) == ((folded, ["p"]) if folded else (own, []))

@@ -9,7 +9,7 @@ from typing import Any
 from conformance.casefile.loader import SUFFIXES
 from conformance.errors import UsageError
 from conformance.importing.cases import Imported, SkippedLayerWarning, collect_cases
-from conformance.importing.inputs import Sizes
+from conformance.importing.inputs import RequestedSizes
 from conformance.importing.readers import read_model
 from conformance.importing.survey import Survey
 
@@ -39,7 +39,7 @@ def import_model(
     if weights and path is None:
         raise UsageError("weights are saved beside the case file, so they need `out`")
     survey = Survey(wants_weights=weights)
-    read_model(model, example_input, Sizes(dims or {}, shapes or {}), survey)
+    read_model(model, example_input, RequestedSizes(dims or {}, shapes or {}), survey)
     imported = collect_cases(survey, path)
     if imported.skipped:
         warnings.warn("\n".join(imported.skipped_lines()), SkippedLayerWarning, stacklevel=2)

@@ -18,7 +18,7 @@ from conformance.casefile.tensors import TensorReader
 from conformance.casefile.writer import definition_of, dump_cases
 from conformance.errors import InputError
 from conformance.importing.padding import fold_pads
-from conformance.importing.survey import Convolution, Skipped, Survey
+from conformance.importing.survey import ConvolutionCall, Skipped, Survey
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.report.wording import counted, printable
 from conformance.results.store import write_atomically
@@ -121,7 +121,7 @@ def _group(survey: Survey) -> list[_Group]:
     return list(groups.values())
 
 
-def _layer_of(found: Convolution) -> Layer:
+def _layer_of(found: ConvolutionCall) -> Layer:
     """Go through the case builder, so that whatever is written is sure to load."""
     if found.dtype not in DTYPES or DTYPES[found.dtype].is_integer:
         raise MistakeError((), f"cases have no convolution in {found.dtype}")

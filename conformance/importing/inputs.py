@@ -20,7 +20,7 @@ Declared = Sequence[int | str | None]
 
 
 @dataclass
-class Sizes:
+class RequestedSizes:
     """What the user asked for."""
 
     dims: Mapping[str, int]

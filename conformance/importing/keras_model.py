@@ -15,14 +15,14 @@ import numpy as np
 from keras.src import backend
 
 from conformance.errors import InputError, UsageError
-from conformance.importing.inputs import Sizes
+from conformance.importing.inputs import RequestedSizes
 from conformance.importing.padding import crop_to
 from conformance.importing.survey import (
-    Convolution,
+    ConvolutionCall,
     ExplicitPad,
     PadLedger,
     Survey,
-    UnknownError,
+    UndeterminedError,
     leaves,
     per_axis,
 )
@@ -40,7 +40,7 @@ _FOREIGN_LAYERS = {"TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer"}
 _BORDERS: dict[str, Border] = {"constant": "zeros", "reflect": "reflect", "symmetric": "symmetric"}
 
 
-def read_keras(model: Any, example: Any, sizes: Sizes, survey: Survey) -> None:
+def read_keras(model: Any, example: Any, sizes: RequestedSizes, survey: Survey) -> None:
     survey.source = model.name
     if example is None:
         example = _blank_input(model, sizes, survey)
@@ -65,7 +65,7 @@ def _run(model: Any, example: Any) -> Any:
         return model(example, training=False)
 
 
-def _blank_input(model: Any, sizes: Sizes, survey: Survey) -> Any:
+def _blank_input(model: Any, sizes: RequestedSizes, survey: Survey) -> Any:
     graph = getattr(model, "_functional", None) or model  # A Sequential wraps its graph.
     if not isinstance(graph, keras.Function):
         raise UsageError(f"{model.name} does not state its input's shape; give `example_input`")
@@ -167,7 +167,7 @@ class _Watcher:
         *taps, inputs, outputs = map(int, kernel.shape)
         if function in ("depthwise_conv", "separable_conv"):
             inputs, outputs = 1, inputs * outputs
-        found = Convolution(
+        found = ConvolutionCall(
             self._name(),
             shape,
             (outputs, inputs, *taps),
@@ -186,17 +186,17 @@ class _Watcher:
             self._add(replace(found, name=f"{found.name}/depthwise"), kernel, None)
             kernel, ones = call["pointwise_kernel"], (1,) * len(taps)
             shapes = (shape[0], outputs, *result[2:]), (result[1], outputs, *ones)
-            found = Convolution(
+            found = ConvolutionCall(
                 f"{found.name}/pointwise", *shapes, found.dtype, ones, ones, "valid"
             )
         self._add(found, kernel, layer.bias if isinstance(layer, _LAYERS) else None)
 
-    def _add(self, found: Convolution, kernel: Any, bias: Any) -> None:
+    def _add(self, found: ConvolutionCall, kernel: Any, bias: Any) -> None:
         def read(tensor: Any) -> Array:
             try:
                 array = np.array(keras.ops.convert_to_numpy(keras.ops.convert_to_tensor(tensor)))
             except Exception as error:  # Each engine has its own error for a traced tensor.
-                raise UnknownError("it has no values inside a traced function") from error
+                raise UndeterminedError("it has no values inside a traced function") from error
             if tensor is bias:
                 return array
             outputs, inputs, *taps = found.kernel_shape

@@ -10,16 +10,16 @@ import onnx
 import onnx.inliner
 
 from conformance.errors import ConformanceError, InputError
-from conformance.importing.inputs import Sizes
+from conformance.importing.inputs import RequestedSizes
 from conformance.importing.onnx_nodes import convolution_of, operands, pad_of
 from conformance.importing.onnx_values import (
     STANDARD_DOMAINS,
-    Scope,
+    GraphTensors,
     attributes,
     declared_shape,
     subgraphs,
 )
-from conformance.importing.survey import ExplicitPad, Survey, UnknownError
+from conformance.importing.survey import ExplicitPad, Survey, UndeterminedError
 
 _CONVOLUTIONS = ("Conv", "ConvTranspose")
 _PAD_CARRIERS = ("Pad", "Identity", "Transpose")
@@ -27,7 +27,7 @@ _QUANTISED = ("ConvInteger", "QLinearConv", "QLinearConvTranspose")
 _LIKE_A_CONVOLUTION = re.compile("conv(?!ert)", re.IGNORECASE)
 
 
-def read_onnx(source: Any, example: Any, sizes: Sizes, survey: Survey) -> None:
+def read_onnx(source: Any, example: Any, sizes: RequestedSizes, survey: Survey) -> None:
     """`source` is a path or a `ModelProto`."""
     model, folder = onnx.ModelProto(), None
     try:
@@ -41,7 +41,7 @@ def read_onnx(source: Any, example: Any, sizes: Sizes, survey: Survey) -> None:
         if model.functions:
             model = onnx.inliner.inline_local_functions(model)
         _size_inputs(model.graph, example, sizes, survey)
-        _walk(model.graph, Scope(model, model.graph, folder, {}), "", survey)
+        _walk(model.graph, GraphTensors(model, model.graph, folder, {}), "", survey)
         _skip_functions(model, survey)
     except (ConformanceError, MemoryError):
         raise
@@ -49,7 +49,7 @@ def read_onnx(source: Any, example: Any, sizes: Sizes, survey: Survey) -> None:
         raise InputError(f"{survey.source} is damaged, or is not an ONNX model: {error}") from error
 
 
-def _size_inputs(graph: Any, example: Any, sizes: Sizes, survey: Survey) -> None:
+def _size_inputs(graph: Any, example: Any, sizes: RequestedSizes, survey: Survey) -> None:
     stored = {tensor.name: tensor.dims for tensor in graph.initializer}
     inputs = {v.name: v.type for v in graph.input if v.name not in stored}
     channels = {}
@@ -71,7 +71,7 @@ def _size_inputs(graph: Any, example: Any, sizes: Sizes, survey: Survey) -> None
             survey.notes.append(f"the input '{name}' has no shape; give it one with --shape")
 
 
-def _walk(graph: Any, scope: Scope, prefix: str, survey: Survey) -> None:
+def _walk(graph: Any, scope: GraphTensors, prefix: str, survey: Survey) -> None:
     pads: dict[str, ExplicitPad | None] = {}
     shared = _read_by_others(graph)
     for node in graph.node:
@@ -80,7 +80,7 @@ def _walk(graph: Any, scope: Scope, prefix: str, survey: Survey) -> None:
         if _is(node, *_CONVOLUTIONS):
             try:
                 found = replace(convolution_of(node, name, scope), pad=pads.get(image))
-            except UnknownError as reason:
+            except UndeterminedError as reason:
                 survey.skip(name, str(reason))
                 continue
             survey.add(found, lambda key: scope[key].array(), kernel=kernel, bias=bias or None)
@@ -94,7 +94,9 @@ def _walk(graph: Any, scope: Scope, prefix: str, survey: Survey) -> None:
             _walk(subgraph, scope.inner(subgraph), f"{name}/", survey)
 
 
-def _pad_after(node: Any, name: str, scope: Scope, pad: ExplicitPad | None) -> ExplicitPad | None:
+def _pad_after(
+    node: Any, name: str, scope: GraphTensors, pad: ExplicitPad | None
+) -> ExplicitPad | None:
     """Follow a pad through the transpose that converters from channels-last put after it."""
     if node.op_type == "Pad":
         own = pad_of(node, name, scope)

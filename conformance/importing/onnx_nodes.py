@@ -6,9 +6,9 @@ from typing import Any
 from onnx import helper
 
 from conformance.errors import InputError
-from conformance.importing.onnx_values import Scope, attributes
+from conformance.importing.onnx_values import GraphTensors, attributes
 from conformance.importing.padding import crop_to
-from conformance.importing.survey import Convolution, ExplicitPad, UnknownError
+from conformance.importing.survey import ConvolutionCall, ExplicitPad, UndeterminedError
 from conformance.meaning.geometry import Border, Pad, PaddingWord
 
 _WORDS: dict[str, PaddingWord] = {
@@ -29,31 +29,33 @@ def operands(node: Any, count: int) -> list[str]:
     return [*node.input, *[""] * count][:count]
 
 
-def convolution_of(node: Any, name: str, scope: Scope) -> Convolution:
+def convolution_of(node: Any, name: str, scope: GraphTensors) -> ConvolutionCall:
     image, kernel, bias = operands(node, 3)
     input_shape, kernel_shape = scope[image].shape, scope[kernel].shape
     if input_shape is None or kernel_shape is None:
         which = image if input_shape is None else kernel
-        raise UnknownError(f"the shape of '{which}' cannot be inferred")
+        raise UndeterminedError(f"the shape of '{which}' cannot be inferred")
     rank, given = len(kernel_shape) - 2, attributes(node)
     if not 1 <= rank <= 3 or len(input_shape) != len(kernel_shape):
         shapes = f"its input is {list(input_shape)} and its kernel {list(kernel_shape)}"
-        raise UnknownError(f"{shapes}; cases are 1-D, 2-D or 3-D")
+        raise UndeterminedError(f"{shapes}; cases are 1-D, 2-D or 3-D")
 
     def numbers(key: str, default: int, length: int = rank) -> tuple[int, ...]:
         values = given.get(key) or [default] * length
         if not isinstance(values, list) or len(values) != length or min(values) < default:
-            raise UnknownError(f"its `{key}` must be {length} numbers from {default}, not {values}")
+            raise UndeterminedError(
+                f"its `{key}` must be {length} numbers from {default}, not {values}"
+            )
         return tuple(values)
 
     if tuple(given.get("kernel_shape") or kernel_shape[2:]) != kernel_shape[2:]:
-        raise UnknownError(f"its `kernel_shape` does not fit its kernel, {list(kernel_shape)}")
+        raise UndeterminedError(f"its `kernel_shape` does not fit its kernel, {list(kernel_shape)}")
     if bias and scope[bias].shape is not None and len(scope[bias].shape or ()) != 1:
-        raise UnknownError("its bias must have one axis")
+        raise UndeterminedError("its bias must have one axis")
     auto_pad = given.get("auto_pad") or "NOTSET"
     if auto_pad not in ("NOTSET", *_WORDS):
-        raise UnknownError(f"ONNX has no `auto_pad` {auto_pad!r}")
-    found = Convolution(
+        raise UndeterminedError(f"ONNX has no `auto_pad` {auto_pad!r}")
+    found = ConvolutionCall(
         name,
         input_shape,
         kernel_shape,
@@ -75,7 +77,7 @@ def convolution_of(node: Any, name: str, scope: Scope) -> Convolution:
     return crop_to(found, sizes, odd_cell_first=auto_pad != "SAME_UPPER") if sizes else found
 
 
-def pad_of(node: Any, name: str, scope: Scope) -> ExplicitPad | None:
+def pad_of(node: Any, name: str, scope: GraphTensors) -> ExplicitPad | None:
     """Return a `Pad` node's meaning, or None where it is only known when the model runs."""
     given = attributes(node)  # Before opset 11 these were attributes.
     image, *arguments = operands(node, 4)
@@ -83,7 +85,7 @@ def pad_of(node: Any, name: str, scope: Scope) -> ExplicitPad | None:
         for key, tensor in zip(("pads", "value", "axes"), arguments, strict=True):
             if tensor:
                 given[key] = scope[tensor].array().ravel().tolist()
-    except (UnknownError, InputError):
+    except (UndeterminedError, InputError):
         return None
     rank, pairs = len(scope[image].shape or ()), _pairs(given.get("pads", []))
     axes = given.get("axes", range(rank))

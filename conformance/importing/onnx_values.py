@@ -20,7 +20,7 @@ from onnx import helper, numpy_helper
 from conformance.casefile.bounds import TENSOR_ELEMENTS
 from conformance.errors import InputError
 from conformance.importing.inputs import Declared
-from conformance.importing.survey import UnknownError
+from conformance.importing.survey import UndeterminedError
 from conformance.meaning.dtypes import Array
 from conformance.meaning.problem import Shape
 
@@ -33,7 +33,7 @@ _OLDEST_EVALUATED = {"QuantizeLinear": 19, "DequantizeLinear": 19}
 
 
 @dataclass
-class Value:
+class GraphTensor:
     type: Any = None
     compute: Callable[[], Array] | None = None
 
@@ -49,7 +49,7 @@ class Value:
 
     def array(self) -> Array:
         if self.compute is None:
-            raise UnknownError("it is computed when the model runs")
+            raise UndeterminedError("it is computed when the model runs")
         return self.compute()
 
 
@@ -75,26 +75,26 @@ def subgraphs(node: Any) -> Iterator[Any]:
         yield from [entry.g] if entry.HasField("g") else entry.graphs
 
 
-class Scope:
+class GraphTensors:
     """The tensors that the nodes of one graph can read."""
 
     def __init__(
-        self, model: Any, graph: Any, folder: Path | None, outer: Mapping[str, Value]
+        self, model: Any, graph: Any, folder: Path | None, outer: Mapping[str, GraphTensor]
     ) -> None:
         self._model, self._folder = model, folder
-        self._declared = {v.name: Value(v.type) for v in (*graph.output, *graph.value_info)}
-        self._values = ChainMap({v.name: Value(v.type) for v in graph.input}, dict(outer))
+        self._declared = {v.name: GraphTensor(v.type) for v in (*graph.output, *graph.value_info)}
+        self._values = ChainMap({v.name: GraphTensor(v.type) for v in graph.input}, dict(outer))
         for tensor in graph.initializer:
             self._values[tensor.name] = self._stored(tensor)
         for sparse in graph.sparse_initializer:
             type_ = helper.make_tensor_type_proto(sparse.values.data_type, sparse.dims)
-            self._values[sparse.values.name] = Value(type_)
+            self._values[sparse.values.name] = GraphTensor(type_)
 
-    def __getitem__(self, name: str) -> Value:
-        return self._values.get(name) or Value()
+    def __getitem__(self, name: str) -> GraphTensor:
+        return self._values.get(name) or GraphTensor()
 
-    def inner(self, graph: Any) -> "Scope":
-        return Scope(self._model, graph, self._folder, self._values)
+    def inner(self, graph: Any) -> "GraphTensors":
+        return GraphTensors(self._model, graph, self._folder, self._values)
 
     def visit(self, node: Any) -> Any:
         """Work out a node's outputs, and return it with the inputs of its subgraphs typed."""
@@ -102,11 +102,11 @@ class Scope:
             self._values[node.output[0]] = self._stored(node.attribute[0].t)
             return node
         graph = self._infer(node)
-        inferred = {v.name: Value(v.type) for v in graph.value_info}
+        inferred = {v.name: GraphTensor(v.type) for v in graph.value_info}
         for name in filter(None, node.output):
             # What the file declares comes second: it goes stale when an input is resized.
             known = [v for v in (inferred.get(name), self._declared.get(name)) if v is not None]
-            value = min(known, key=lambda v: v.shape is None, default=Value())
+            value = min(known, key=lambda v: v.shape is None, default=GraphTensor())
             if name in inferred and inferred[name].fits_in(TENSOR_ELEMENTS):
                 value.compute = self._recipe(node, name)
             self._values[name] = value
@@ -119,7 +119,7 @@ class Scope:
             if (value := self[name]).type is not None:
                 inputs.append(helper.make_value_info(name, value.type))
                 if value.compute and value.fits_in(_LARGEST_ARGUMENT):
-                    with suppress(UnknownError, InputError):
+                    with suppress(UndeterminedError, InputError):
                         constants.append(numpy_helper.from_array(value.array(), name))
         graph = helper.make_graph([node], "node", inputs, [], constants)
         model = helper.make_model(graph, opset_imports=self._model.opset_import)
@@ -143,7 +143,7 @@ class Scope:
             return None
         return cache(partial(self._evaluate, node, inputs, output))
 
-    def _evaluate(self, node: Any, inputs: dict[str, Value], output: str) -> Array:
+    def _evaluate(self, node: Any, inputs: dict[str, GraphTensor], output: str) -> Array:
         from onnx.reference import ReferenceEvaluator
 
         arrays = {name: value.array() for name, value in inputs.items()}
@@ -155,11 +155,11 @@ class Scope:
             with np.errstate(all="ignore"):
                 return np.asarray(evaluator.run(None, arrays)[0])
         except Exception as error:  # Each operator fails in its own way.
-            raise UnknownError(f"its {node.op_type} node cannot be evaluated") from error
+            raise UndeterminedError(f"its {node.op_type} node cannot be evaluated") from error
 
-    def _stored(self, tensor: Any) -> Value:
+    def _stored(self, tensor: Any) -> GraphTensor:
         type_ = helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
-        return Value(type_, cache(partial(_read_tensor, tensor, self._folder)))
+        return GraphTensor(type_, cache(partial(_read_tensor, tensor, self._folder)))
 
 
 def _read_tensor(tensor: Any, folder: Path | None) -> Array:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from conformance.importing.survey import Convolution, ExplicitPad
+from conformance.importing.survey import ConvolutionCall, ExplicitPad
 from conformance.meaning.geometry import Axis, Pad, span_of
 
 
-def fold_pads(found: Convolution) -> tuple[Convolution, list[str]]:
+def fold_pads(found: ConvolutionCall) -> tuple[ConvolutionCall, list[str]]:
     """Absorb the pads in front of a convolution, and return the names of those absorbed."""
     names = []
     while found.pad is not None and (folded := _fold(found, found.pad)) is not None:
@@ -16,7 +16,7 @@ def fold_pads(found: Convolution) -> tuple[Convolution, list[str]]:
     return found, names
 
 
-def _fold(found: Convolution, pad: ExplicitPad) -> Convolution | None:
+def _fold(found: ConvolutionCall, pad: ExplicitPad) -> ConvolutionCall | None:
     if found.is_transposed or pad.is_shared or pad.border is None:
         return None
     sizes = found.input_shape[2:]
@@ -43,7 +43,7 @@ def _fold(found: Convolution, pad: ExplicitPad) -> Convolution | None:
     )
 
 
-def _own_pads(found: Convolution) -> Sequence[Pad]:
+def _own_pads(found: ConvolutionCall) -> Sequence[Pad]:
     if not isinstance(found.padding, str):
         return found.padding
     geometry = found.input_shape[2:], found.kernel_shape[2:], found.strides, found.dilations
@@ -52,7 +52,9 @@ def _own_pads(found: Convolution) -> Sequence[Pad]:
     ]
 
 
-def crop_to(found: Convolution, sizes: Sequence[int], *, odd_cell_first: bool) -> Convolution:
+def crop_to(
+    found: ConvolutionCall, sizes: Sequence[int], *, odd_cell_first: bool
+) -> ConvolutionCall:
     """Give a transposed convolution the pads and output padding that lead to a stated size."""
     pads, extensions = [], []
     for axis, size in enumerate(sizes):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.errors import InputError, UsageError
-from conformance.importing.inputs import Sizes
+from conformance.importing.inputs import RequestedSizes
 from conformance.importing.survey import Survey
 
 _PYTHON_ONLY = {
@@ -19,7 +19,7 @@ _USE_PYTHON = (
 )
 
 
-def read_model(model: Any, example: Any, sizes: Sizes, survey: Survey) -> None:
+def read_model(model: Any, example: Any, sizes: RequestedSizes, survey: Survey) -> None:
     # The class tells the framework, so that none is imported just to ask.
     lineage = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__}
     if example is not None and (sizes.dims or sizes.shapes):

@@ -9,7 +9,7 @@ from conformance.meaning.geometry import Border, Pad, PaddingWord
 from conformance.meaning.problem import Shape
 
 
-class UnknownError(Exception):
+class UndeterminedError(Exception):
     """The model does not say something that a case needs. The message is the reason."""
 
 
@@ -28,7 +28,7 @@ class ExplicitPad:
 
 
 @dataclass
-class Convolution:
+class ConvolutionCall:
     """One call of one layer. Shapes are in the order of a case file."""
 
     name: str
@@ -59,18 +59,18 @@ class Skipped(NamedTuple):
 class Survey:
     wants_weights: bool
     source: str = "the model"
-    convolutions: list[Convolution] = field(default_factory=list)
+    convolutions: list[ConvolutionCall] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, found: Convolution, read: Callable[[Any], Array], **tensors: Any) -> None:
+    def add(self, found: ConvolutionCall, read: Callable[[Any], Array], **tensors: Any) -> None:
         """Keep a convolution. `read` turns its `kernel` and `bias` into arrays, on request."""
         self.convolutions.append(found)
         for key, tensor in tensors.items():
             if self.wants_weights and tensor is not None:
                 try:
                     found.weights[key] = read(tensor)
-                except UnknownError as reason:
+                except UndeterminedError as reason:
                     self.notes.append(f"{found.name} gets a generated {key}: {reason}")
 
     def skip(self, layer: str, reason: str) -> None:

@@ -12,11 +12,11 @@ from torch.overrides import TorchFunctionMode
 
 from conformance.errors import InputError, UsageError
 from conformance.importing.survey import (
-    Convolution,
+    ConvolutionCall,
     ExplicitPad,
     PadLedger,
     Survey,
-    UnknownError,
+    UndeterminedError,
     leaves,
     per_axis,
 )
@@ -193,7 +193,7 @@ class _Watcher:
         image, kernel, padding = call["input"], call["weight"], call.get("padding", 0)
         rank = kernel.ndim - 2
         is_transposed = "transpose" in operator or bool(call.get("transposed"))
-        found = Convolution(
+        found = ConvolutionCall(
             name,
             (*[1] * (kernel.ndim - image.ndim), *image.shape),  # The batch axis is optional.
             tuple(kernel.shape),
@@ -211,7 +211,7 @@ class _Watcher:
         self._survey.add(found, _to_numpy, kernel=kernel, bias=call.get("bias"))
 
 
-def _restore_same(found: Convolution, module: Any) -> None:
+def _restore_same(found: ConvolutionCall, module: Any) -> None:
     """A layer with a `padding_mode` pads by itself, which would hide that it says `same`."""
     is_same = isinstance(module, _CONVOLUTION_LAYER) and module.padding == "same"
     if is_same and module.padding_mode != "zeros" and (pad := found.pad) is not None:
@@ -228,6 +228,6 @@ def _title(function: Any) -> str:
 
 def _to_numpy(tensor: Any) -> Array:
     if tensor.is_meta:
-        raise UnknownError("a tensor on the meta device has no values")
+        raise UndeterminedError("a tensor on the meta device has no values")
     tensor = tensor.detach().cpu()
     return np.array((tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy())

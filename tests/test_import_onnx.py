@@ -215,18 +215,24 @@ def test_a_function_that_cannot_be_inlined_is_listed():
     assert summary.skipped == [("Block/o", "its function cannot be inlined")]
 
 
+def test_a_grouped_transposed_convolution_keeps_its_bias():
+    model = model_of([node("ConvTranspose", "x w b", "y", group=2)], b=noise(4))
+    assert (imported(model)[1]["y"].bias == noise(4)).all()
+
+
 def test_whatever_is_not_imported_is_listed():
     nodes = [
         node("ConvInteger", "x w", "quantised"),
         node("FusedConv", "x w", "fused", domain="custom"),
         node("Conv", "x w", "bad-stride", strides=[0, 1]),
         node("Conv", "x w", "bad-groups", group=3),
+        node("Conv", "x w b", "bad-bias"),
         node("Conv", "x w", "too-wide", dilations=[9, 9]),
         node("Conv", "x x", "y"),
     ]
     with pytest.warns(UserWarning, match="ConvInteger is quantised"):
-        conformance.import_model(model_of(nodes))
-    summary = imported(model_of(nodes))[0]
+        conformance.import_model(model_of(nodes, b=noise(5)))
+    summary = imported(model_of(nodes, b=noise(5)))[0]
     assert {skip.layer for skip in summary.skipped} == {n.output[0] for n in nodes[:-1]}
     assert summary.notes == ["y gets a generated kernel: it is computed when the model runs"]
 

@@ -2,6 +2,7 @@
 
 import copy
 
+import numpy as np
 import pytest
 from conftest import needs
 from test_import import assert_reproduces, checks_in, failures_of, imported, noise, run_checks
@@ -108,6 +109,24 @@ def check_the_model_is_left_as_it_was():
     assert all(torch.equal(value, state[key]) for key, value in model.state_dict().items())
     assert torch.equal(random, torch.get_rng_state())
     assert not any(m._forward_hooks or m._forward_pre_hooks for m in model.modules())
+
+
+def check_a_buffer_that_repeats_its_memory():
+    model = module_of(lambda self, x: functional.conv2d(x, self.blur, groups=2))
+    blur = torch.from_numpy(noise(1, 1, 3, 3)).expand(2, 1, 3, 3)
+    model.register_buffer("blur", blur, persistent=False)
+    assert_matches(model, 1, 2, 5, 5)
+    assert model.blur is blur
+    assert not model.state_dict()
+
+
+def check_sizes_that_numpy_or_a_tensor_holds():
+    def forward(self, x):
+        return self.conv(functional.pad(x, [np.int64(1), torch.tensor(2)]))
+
+    model = module_of(forward, conv=nn.Conv1d(2, 2, 3, groups=np.int64(2)))
+    (problem,) = assert_matches(model, 1, 2, 5)[1]
+    assert (problem.pads, problem.groups) == (((1, 2),), 2)
 
 
 def check_torchscript():

@@ -1,6 +1,5 @@
 """Find the convolutions of an ONNX model, without running it."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,12 +18,16 @@ from conformance.importing.onnx_values import (
     declared_shape,
     subgraphs,
 )
-from conformance.importing.survey import ExplicitPad, Survey, UndeterminedError
+from conformance.importing.survey import (
+    ExplicitPad,
+    Survey,
+    UndeterminedError,
+    is_like_a_convolution,
+)
 
 _CONVOLUTIONS = ("Conv", "ConvTranspose")
 _PAD_CARRIERS = ("Pad", "Identity", "Transpose")
 _QUANTISED = ("ConvInteger", "QLinearConv", "QLinearConvTranspose")
-_LIKE_A_CONVOLUTION = re.compile("conv(?!ert)", re.IGNORECASE)
 
 
 def read_onnx(source: Any, example: Any, sizes: RequestedSizes, survey: Survey) -> None:
@@ -86,7 +89,7 @@ def _walk(graph: Any, scope: GraphTensors, prefix: str, survey: Survey) -> None:
             survey.add(found, lambda key: scope[key].array(), kernel=kernel, bias=bias or None)
         elif node.op_type in _QUANTISED:
             survey.skip(name, f"{node.op_type} is quantised, and cases have no zero points")
-        elif _LIKE_A_CONVOLUTION.search(node.op_type):
+        elif is_like_a_convolution(node.op_type):
             survey.skip(name, f"{_operator(node)} is not a plain convolution")
         elif _is(node, *_PAD_CARRIERS) and node.output[0] not in shared:
             pads[node.output[0]] = _pad_after(node, name, scope, pads.get(image))
@@ -123,7 +126,7 @@ def _skip_functions(model: Any, survey: Survey) -> None:
     """The inliner leaves behind a function whose operator set differs from the model's."""
     for function in model.functions:
         for node in _all_nodes(function):
-            if _LIKE_A_CONVOLUTION.search(node.op_type):
+            if is_like_a_convolution(node.op_type):
                 survey.skip(f"{function.name}/{_name_of(node)}", "its function cannot be inlined")
 
 

@@ -50,8 +50,10 @@ def convolution_of(node: Any, name: str, scope: GraphTensors) -> ConvolutionCall
 
     if tuple(given.get("kernel_shape") or kernel_shape[2:]) != kernel_shape[2:]:
         raise UndeterminedError(f"its `kernel_shape` does not fit its kernel, {list(kernel_shape)}")
-    if bias and scope[bias].shape is not None and len(scope[bias].shape or ()) != 1:
-        raise UndeterminedError("its bias must have one axis")
+    is_transposed, groups = node.op_type == "ConvTranspose", given.get("group", 1)
+    outputs = kernel_shape[1] * groups if is_transposed else kernel_shape[0]
+    if bias and scope[bias].shape not in (None, (outputs,)):
+        raise UndeterminedError(f"its bias must have the shape [{outputs}]")
     auto_pad = given.get("auto_pad") or "NOTSET"
     if auto_pad not in ("NOTSET", *_WORDS):
         raise UndeterminedError(f"ONNX has no `auto_pad` {auto_pad!r}")
@@ -63,9 +65,9 @@ def convolution_of(node: Any, name: str, scope: GraphTensors) -> ConvolutionCall
         numbers("strides", 1),
         numbers("dilations", 1),
         _WORDS.get(auto_pad) or _pairs(numbers("pads", 0, 2 * rank)),
-        groups=given.get("group", 1),
+        groups=groups,
         has_bias=bool(bias),
-        is_transposed=node.op_type == "ConvTranspose",
+        is_transposed=is_transposed,
     )
     if not found.is_transposed:
         return found

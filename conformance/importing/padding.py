@@ -31,7 +31,7 @@ def _fold(found: ConvolutionCall, pad: ExplicitPad) -> ConvolutionCall | None:
     # Two pads add up only if both are zeros: a mirror of a mirror is not one wider mirror.
     if any(map(any, own)) and (pad.border, found.border) != ("zeros", "zeros"):
         return None
-    inner = [size - sum(width) for size, width in zip(sizes, widths, strict=True)]
+    inner = unpadded(sizes, widths)
     if min(inner) < 1:
         return None
     return replace(
@@ -41,6 +41,10 @@ def _fold(found: ConvolutionCall, pad: ExplicitPad) -> ConvolutionCall | None:
         border=pad.border,
         pad=pad.source,
     )
+
+
+def unpadded(sizes: Sequence[int], widths: Sequence[Pad]) -> list[int]:
+    return [size - sum(width) for size, width in zip(sizes, widths, strict=True)]
 
 
 def _own_pads(found: ConvolutionCall) -> Sequence[Pad]:

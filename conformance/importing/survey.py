@@ -1,5 +1,6 @@
 """What a reader finds in a model, in terms that belong to no framework."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -98,6 +99,11 @@ class PadLedger:
         for tensor in leaves(tensors):
             if pad := self.pad_of(tensor):
                 pad.is_shared = True
+
+
+def is_like_a_convolution(operator: str) -> bool:
+    """Say whether an operator's name promises one, so that it is listed even if it is unknown."""
+    return re.search("conv(?!ert)", operator, re.IGNORECASE) is not None
 
 
 def leaves(nested: Any) -> list[Any]:

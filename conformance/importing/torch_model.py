@@ -11,12 +11,14 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from conformance.errors import InputError, UsageError
+from conformance.importing.padding import unpadded
 from conformance.importing.survey import (
     ConvolutionCall,
     ExplicitPad,
     PadLedger,
     Survey,
     UndeterminedError,
+    is_like_a_convolution,
     leaves,
     per_axis,
 )
@@ -71,27 +73,26 @@ def _as_tensor(value: Any) -> Any:
 
 @contextmanager
 def _left_untouched(model: Any) -> Iterator[None]:
-    """Run in evaluation mode, and put back each flag, each buffer and the random state."""
-    modes = [(module, getattr(module, "training", None)) for module in model.modules()]
+    """Run in evaluation mode on copies of the buffers, and put back the random state."""
+    training = [module for module in model.modules() if getattr(module, "training", False)]
     buffers = [
-        (module, name, buffer, buffer.detach().clone())
-        for module, _ in modes
-        for name, buffer in module.named_buffers(recurse=False)
+        (module, name, buffer)
+        for module in model.modules()
+        for name, buffer in module.named_buffers(recurse=False, remove_duplicate=False)
         if not torch.nn.parameter.is_lazy(buffer)
     ]
-    modes = [(module, mode) for module, mode in modes if mode]
     try:
-        for module, _ in modes:
+        for module in training:
             module.training = False  # Not `eval()`, which a model may override or refuse.
+        for module, name, buffer in buffers:
+            module._buffers[name] = buffer.detach().clone()
         with torch.random.fork_rng(devices=[]):
             yield
     finally:
-        for module, mode in modes:
-            module.training = mode
-        for module, name, buffer, saved in buffers:
-            buffer.data = saved if buffer.shape != saved.shape else buffer.data.copy_(saved)
-            if getattr(module, name) is not buffer:
-                setattr(module, name, buffer)
+        for module in training:
+            module.training = True
+        for module, name, buffer in buffers:
+            module._buffers[name] = buffer
 
 
 class _Watcher:
@@ -159,7 +160,7 @@ class _Watcher:
         operator = getattr(function, "__name__", "").partition(".")[0]
         names = next((v for k, v in _PARAMETERS.items() if re.fullmatch(k, operator)), "")
         call = dict(zip(names.split(), args, strict=False)) | kwargs
-        is_convolution = re.search("conv(?!ert)", operator) is not None
+        is_convolution = is_like_a_convolution(operator)
         if is_convolution and ("quantized" in str(function) or not names):
             self._survey.skip(
                 self._layer, f"{_title(function)} is not a plain floating-point convolution"
@@ -175,7 +176,8 @@ class _Watcher:
         module, name = self._stack[-1], self._layer
         if list(module.children()) and not isinstance(module, _CONVOLUTION_LAYER):
             name = f"{self._names[module]}.pad".lstrip(".")
-        widths = list(zip(call["pad"][::2], call["pad"][1::2], strict=True))[::-1]
+        flat = list(map(int, call["pad"]))  # They may be NumPy's numbers, or tensors.
+        widths = list(zip(flat[::2], flat[1::2], strict=True))[::-1]
         widths = [(0, 0)] * (output.ndim - len(widths)) + widths
         mode = call.get("mode", operator.partition("_")[0])
         border = None if call.get("value") else _BORDERS.get(mode)
@@ -201,7 +203,7 @@ class _Watcher:
             per_axis(call.get("stride", 1), rank),
             per_axis(call.get("dilation", 1), rank),
             padding if padding in ("same", "valid") else [(p, p) for p in per_axis(padding, rank)],
-            groups=call.get("groups", 1),
+            groups=int(call.get("groups", 1)),
             has_bias=call.get("bias") is not None,
             is_transposed=is_transposed,
             output_padding=per_axis(call.get("output_padding", 0), rank) if is_transposed else (),
@@ -217,8 +219,7 @@ def _restore_same(found: ConvolutionCall, module: Any) -> None:
     if is_same and module.padding_mode != "zeros" and (pad := found.pad) is not None:
         sizes = found.input_shape[2:]
         widths = pad.widths[-len(sizes) :]
-        inner = [size - sum(width) for size, width in zip(sizes, widths, strict=True)]
-        found.input_shape = (*found.input_shape[:2], *inner)
+        found.input_shape = (*found.input_shape[:2], *unpadded(sizes, widths))
         found.padding, found.border, found.pad = "same", _BORDERS[module.padding_mode], None
 
 

@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 import subprocess
 import sys
 
@@ -136,6 +137,18 @@ def test_probe_notices_pads_that_depend_on_the_size():
 def test_probe_claims_nothing_of_what_is_no_convolution():
     with pytest.raises(conformance.ConformanceError, match="no convolution"):
         conformance.probe(lambda image, kernel: image**2)
+    with pytest.raises(conformance.ConformanceError, match="No convention reproduces it"):
+        conformance.probe(lambda image, kernel: image)
+
+
+@pytest.mark.parametrize("kernel", ["3x", "ab", "2.5", "0", "3x3x3", "[[3],[3]]", "null"])
+def test_probe_refuses_what_is_no_kernel_size(command, kernel):
+    done = command("probe", NAIVE, "--kernel", kernel)
+    assert (done.status, "such as 4x4" in done.err) == (2, True)
+
+
+def test_probe_takes_one_number_for_a_square_kernel():
+    assert conformance.probe(right, 3).kernel == (3, 3)
 
 
 @needs("scipy")
@@ -282,3 +295,78 @@ def test_port_keeps_a_flip_that_the_cases_own_kernel_hides(write):
 
     case = write("c.yaml", "cases: [{id: a, input: {shape: [8, 8]}, kernel: box}]")
     assert "np.flip(w" in conformance.port(case, flipping, NAIVE)
+
+
+def test_port_gives_each_case_a_function_of_its_own(write):
+    cases = [{"id": id, "input": {"shape": [4, 4]}, "kernel": "box"} for id in ("a-2", "a", "a.")]
+    code = conformance.port(write("c.yaml", json.dumps({"cases": cases})), NAIVE, NAIVE)
+    assert re.findall(r"def (convolve\w*)", code) == ["convolve_a_2", "convolve_a", "convolve_a_3"]
+
+
+def test_port_counts_a_nan_that_only_one_side_returns(write):
+    def skips_zero_weights(x, w):
+        return x[..., :-1] * w[0, 0, 0, 0] + (w[0, 0, 0, 1] and x[..., 1:] * w[0, 0, 0, 1])
+
+    case = write("c.yaml", "cases: [{id: a, input: [[1, .nan, 3, 4]], kernel: [[2, 0]]}]")
+    code = conformance.port(case, skips_zero_weights, NAIVE).replace("\n# ", " ")
+    assert "they are equal, except in 1 of 3 outputs, where NaN" in code
+
+
+def test_port_does_not_call_an_undefined_cast_rounding(write):
+    def lowest(x, w):
+        """Casts as x86 does, which gives the lowest int32 for whatever is out of range."""
+        sums = np.rint(x * w.astype(float))
+        return np.where(abs(sums) < 2**31, sums, -(2**31)).astype(np.int32)
+
+    lowest.conformance = {"conventions": {"overflow": "wrap"}}
+    case = write(
+        "c.yaml", "cases: [{id: a, input: [[1, 2000000000]], kernel: [[3]], dtype: int32}]"
+    )
+    code = conformance.port(case, lowest, NAIVE).replace("\n# ", " ")
+    assert "they are equal, except in 1 of 2 outputs" in code
+
+
+@pytest.mark.parametrize("op", ["grad-input", "grad-kernel"])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 3, 1)], ids=["nchw", "nhwc"])
+def test_explain_infers_the_geometry_of_a_gradient(op, order):
+    made = instance((2, 2, 9, 12), (4, 2, 3, 3), op=op, stride=2, padding="same")
+    x, w, dy = made.operands.named().values()
+    output = output_of(made).transpose(order) if op == "grad-input" else output_of(made)
+    answer = conformance.explain(
+        x.transpose(order), w, output, op=op, grad_output=dy.transpose(order)
+    )
+    assert (answer.verdict, answer.problem.axes) == ("agree", made.problem.axes)
+
+
+def test_explain_refuses_a_gradient_that_fits_no_geometry():
+    x, w, dy = np.ones((9, 9)), np.ones((3, 3)), np.ones((4, 4))
+    with pytest.raises(conformance.InputError, match=r"grad_output: .* \[1, 1, 7, 7\]"):
+        conformance.explain(x, w, x, op="grad-input", grad_output=dy, stride=1)
+
+
+def test_explain_prefers_one_cause_to_a_far_fetched_geometry():
+    made = instance((9, 11), (3, 3))
+    x, w = made.operands.input, made.operands.kernel
+    for output, cause in [
+        (output_of(made).swapaxes(2, 3), "input-layout"),
+        (output_of(made, Convention(dilation=(2, 2))), "dilation"),
+    ]:
+        answer = conformance.explain(x, w, output)
+        assert (answer.causes, "assumes" in answer.text) == ((cause,), False)
+
+
+def test_explain_holds_a_float64_factor_to_float64():
+    made = instance({"shape": [9, 9], "fill": "normal", "scale": 1e300}, "sharpen", dtype="float64")
+    x, w, y = made.operands.input, made.operands.kernel.astype("f"), output_of(made)
+    assert conformance.explain(x, w, y).text.endswith("a cross-correlation.")
+    assert conformance.explain(x, w, y * 2).verdict == "mismatch"
+
+
+def test_explain_takes_a_bias_that_broadcasts_and_a_bare_volume():
+    made = instance(bias=True)
+    x, w, b = made.operands.named().values()
+    assert conformance.explain(x, w, output_of(made), bias=b[:, None, None]).verdict == "agree"
+    made = instance((1, 1, 4, 5, 6), (1, 1, 3, 3, 3))
+    x, w, y = (t[0, 0] for t in (made.operands.input, made.operands.kernel, output_of(made)))
+    answer = conformance.explain(x, w, y + 2, bias=2, layout="dhw", kernel_layout="dhw")
+    assert answer.verdict == "agree"

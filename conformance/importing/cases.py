@@ -19,8 +19,9 @@ from conformance.casefile.writer import definition_of, dump_cases
 from conformance.errors import InputError
 from conformance.files import write_atomically
 from conformance.importing.padding import fold_pads
-from conformance.importing.survey import Convolution, Skipped, Survey
+from conformance.importing.survey import ConvolutionCall, Skipped, Survey
 from conformance.meaning.dtypes import DTYPES, Array
+from conformance.report.wording import counted, printable
 
 _LIKELY_BACKENDS = ("torch", "tensorflow", "onnxruntime")
 _LONGEST_ID = 200
@@ -51,7 +52,7 @@ class Imported:
 
     def __str__(self) -> str:
         count = sum(map(len, self.layers.values()))
-        headline = f"{_count(len(self.cases), 'case')} from {_count(count, 'convolution')}"
+        headline = f"{counted(len(self.cases), 'case')} from {counted(count, 'convolution')}"
         lines = [_printable(f"Imported {headline} of {self.source}."), *self.remarks()]
         if self.path is not None:
             installed = [name for name in _LIKELY_BACKENDS if importlib.util.find_spec(name)]
@@ -120,7 +121,7 @@ def _group(survey: Survey) -> list[_Group]:
     return list(groups.values())
 
 
-def _layer_of(found: Convolution) -> Layer:
+def _layer_of(found: ConvolutionCall) -> Layer:
     """Go through the case builder, so that whatever is written is sure to load."""
     if found.dtype not in DTYPES or DTYPES[found.dtype].is_integer:
         raise MistakeError((), f"cases have no convolution in {found.dtype}")
@@ -161,8 +162,4 @@ def _save_weights(weights: dict[str, Array], path: Path, name: str) -> dict[str,
 
 def _printable(text: str) -> str:
     """A name comes from the model, and must not break a line of YAML or steer a terminal."""
-    return "".join(character if character.isprintable() else "_" for character in text)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return printable(text, "_")

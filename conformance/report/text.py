@@ -7,6 +7,7 @@ from collections import Counter
 
 from conformance.errors import INCOMPLETE, PASSED
 from conformance.gate.decide import share_judged, some
+from conformance.report.wording import counted, percentage
 from conformance.results.findings import not_as_written
 from conformance.results.model import Backend, Case, Cell, Finding, Results
 
@@ -32,13 +33,16 @@ def summary(results: Results, width: int = 100) -> str:
         accepted = [f"{title(f)} ({f.count:,})" for f in own if f.ok and f.verdict != "unsupported"]
         if accepted:
             notes += _wrap(f"{backend.label}, accepted: {', '.join(accepted)}", width, first="")
-        for reason, ids in list(not_as_written(column, cases).items())[:_MOST_FINDINGS]:
+        rewritten = list(not_as_written(column, cases).items())
+        for reason, ids in rewritten[:_MOST_FINDINGS]:
             named = some(ids, len(ids), _MOST_NAMED)
             notes += _wrap(f"{backend.label}, not as written ({reason}): {named}", width, first="")
+        if more := len(rewritten[_MOST_FINDINGS:]):
+            notes.append(f"{backend.label}, not as written: {counted(more, 'more reason')}.")
     reasons = results.reasons[:_MOST_REASONS]
     if more := len(results.reasons[_MOST_REASONS:]):
         reasons.append(f"And {more} more.")
-    size = f"{_counted(len(results.cases), 'case')}, {_counted(len(results.cells), 'cell')}"
+    size = f"{counted(len(results.cases), 'case')}, {counted(len(results.cells), 'cell')}"
     lines = [*_table(columns, cases), "", *notes, *[""] * bool(notes), *failures, *reasons]
     return _CONTROL_CHARACTERS.sub(" ", "\n".join([*lines, f"{outcome(results)}: {size}"]))
 
@@ -59,10 +63,6 @@ def rerun_command(case: Case, backend: str) -> str:
     return shlex.join(["conformance", "run", *path, "--backend", backend, "--case", case.id])
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _heading(cell: Cell) -> str:
     if not cell.ok:
         return "failed"
@@ -79,8 +79,7 @@ def _table(columns: list[tuple[Backend, list[Cell]]], cases: dict[str, Case]) ->
         if backend.unavailable is not None and backend.declaration is None:
             rows.append([backend.label, "unavailable", *["-"] * (len(headings) + 1)])
             continue
-        # Rounded down, so that 100% is never shown for less.
-        share = f"{int(share_judged(backend, column, cases) * 10) / 10:g}%"
+        share = percentage(share_judged(backend, column, cases))
         rows.append(
             [backend.label, backend.version or "-", *[f"{count[h]:,}" for h in headings], share]
         )
@@ -94,7 +93,7 @@ def _table(columns: list[tuple[Backend, list[Cell]]], cases: dict[str, Case]) ->
 
 def _failure(finding: Finding, backend: Backend, example: Case, width: int) -> list[str]:
     shared = f"; fails {finding.shared}" if finding.shared else ""
-    heading = f"FAIL {backend.label}: {title(finding)} in {_counted(finding.count, 'case')}{shared}"
+    heading = f"FAIL {backend.label}: {title(finding)} in {counted(finding.count, 'case')}{shared}"
     return [
         *_wrap(heading, width, first=""),
         f"  {'smallest' if finding.count > 1 else 'case'}: {finding.example}",

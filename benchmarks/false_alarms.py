@@ -13,7 +13,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from benchmarks.planted import RIGHT
 from conformance.backends.pool import Pool
-from conformance.backends.spec import Spec
+from conformance.backends.spec import BackendSpec
 from conformance.casefile.case import Case
 from conformance.casefile.loader import load_cases
 from conformance.casefile.writer import definition_of
@@ -53,7 +53,7 @@ def fuzzed(pool: Pool, like: str, count: int, ops: tuple[str, ...]) -> Iterable[
 
 def main(count: int) -> int:
     adjoints = "conv-transpose", "grad-input", "grad-kernel"
-    with Pool(Spec(name, function) for name, function in RIGHT.items()) as pool:
+    with Pool(BackendSpec(name, function) for name, function in RIGHT.items()) as pool:
         pool.require_available()
         total = alarms("suite", pool, load_cases())
         total += alarms("fuzzed", pool, fuzzed(pool, "im2col", count, ()))

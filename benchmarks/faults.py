@@ -12,7 +12,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from benchmarks.planted import FAULTS, Fault
 from conformance.backends.pool import Pool
-from conformance.backends.spec import Spec
+from conformance.backends.spec import BackendSpec
 from conformance.casefile.case import Case
 from conformance.casefile.loader import load_cases
 from conformance.results.model import Cell
@@ -23,18 +23,14 @@ SIDE_BY_SIDE = 24  # Faults in one run share the reference's work.
 WANTED_SHARE = 0.9
 
 
-def has_failed(cell: Cell) -> bool:
-    return cell.verdict not in ("agree", "unsupported", "unavailable")
-
-
 def failing_cells(faults: list[Fault], cases: list[Case]) -> list[list[Cell]]:
     columns: list[list[Cell]] = [[] for _ in faults]
-    with Pool(Spec(fault.name, fault.function) for fault in faults) as pool:
+    with Pool(BackendSpec(fault.name, fault.function) for fault in faults) as pool:
         for _, cells in Runner(pool, is_brief=True).rows(cases):
             for fault, worker, column, cell in zip(
                 faults, pool.workers, columns, cells, strict=True
             ):
-                if has_failed(cell):
+                if cell.has_failed:
                     column.append(cell)
                     if not fault.causes:  # It has no name to get right, so one catch is enough.
                         worker.give_up("caught")

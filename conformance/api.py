@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
-from conformance.backends.spec import Backend, parse_specs
+from conformance.backends.spec import BackendLike, parse_specs
 from conformance.casefile.case import Case
 from conformance.casefile.loader import SLOW, SUITE, find_files, load_cases
 from conformance.casefile.selection import select
@@ -28,7 +28,7 @@ Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 
 def run(
     paths: PathLike | Iterable[PathLike] = (),
-    backends: Backend | Iterable[Backend] = (),
+    backends: BackendLike | Iterable[BackendLike] = (),
     *,
     out: PathLike | None = None,
     k: str | None = None,
@@ -80,7 +80,7 @@ def run(
 
 
 def assert_conforms(
-    backend: Backend, paths: PathLike | Iterable[PathLike] = (), **options: Any
+    backend: BackendLike, paths: PathLike | Iterable[PathLike] = (), **options: Any
 ) -> Results:
     """Run one backend as `run` does. Unless it passes, raise AssertionError with the findings."""
     __tracebackhide__ = True

@@ -4,19 +4,20 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from typing import NamedTuple
 
 from conformance import __version__
+from conformance.backends.client import WorkerClient
 from conformance.backends.messages import Outcome, encode_request
 from conformance.backends.pool import Pool
 from conformance.backends.provenance import machine_facts
-from conformance.backends.worker import Worker
 from conformance.casefile.case import Case
 from conformance.diagnosis.allowance import Allowance
 from conformance.gate.defects import KnownDefect, blame, covers_any_output, defects_of
-from conformance.judge.photographer import Photographer
 from conformance.judge.row import Row
 from conformance.judge.trials import Trial, trials_of
 from conformance.meaning.instance import Instance
+from conformance.picturing.photographer import Photographer
 from conformance.results import model
 
 # Fast backends run ahead of one that is still importing, until this much waits for it.
@@ -24,6 +25,11 @@ _WINDOW_BYTES = 192 << 20
 _BYTES_PER_TRIAL = 12_000
 # How much is prepared between two looks at the workers.
 _STEP_BYTES = 48 * _BYTES_PER_TRIAL
+
+
+class FinishedRow(NamedTuple):
+    record: model.CaseRecord
+    cells: list[model.Cell]
 
 
 class Runner:
@@ -42,9 +48,11 @@ class Runner:
         ]
         self._photographer = Photographer()
         self._defects_met: dict[str, KnownDefect] = {}
-        self._defects_of = cache(lambda worker: defects_of(worker.spec.built_in, describe(worker)))
+        self._defects_of = cache(
+            lambda worker: defects_of(worker.spec.built_in, backend_record(worker))
+        )
 
-    def rows(self, cases: Iterable[Case]) -> Iterator[tuple[model.Case, list[model.Cell]]]:
+    def rows(self, cases: Iterable[Case]) -> Iterator[FinishedRow]:
         """Yield each case with its cells, in order. The gate has not seen them yet."""
         prepared = 0
         for case in cases:
@@ -64,10 +72,10 @@ class Runner:
             self._pool.pump()
         yield from self._finished_rows()
 
-    def results(self, rows: Iterable[tuple[model.Case, list[model.Cell]]]) -> model.Results:
+    def results(self, rows: Iterable[FinishedRow]) -> model.Results:
         """Collect rows. An interrupt keeps what was judged, and marks the results as incomplete."""
         results = model.Results(format=1, backends=[], cases=[], cells=[], version=__version__)
-        kept: list[tuple[model.Case, list[model.Cell]]] = []
+        kept: list[FinishedRow] = []
         try:
             kept.extend(rows)
         except KeyboardInterrupt:
@@ -75,7 +83,7 @@ class Runner:
             kept += [self._finish(row) for row in self._open_rows if row.complete_columns()]
         results.cases = [case for case, _ in kept]
         results.cells = [cell for _, cells in kept for cell in cells]
-        results.backends = [describe(worker) for worker in self._pool.workers]
+        results.backends = [backend_record(worker) for worker in self._pool.workers]
         results.defects = [defect.record() for defect in self._defects_met.values()]
         results.gallery = self._photographer.gallery()
         return results
@@ -112,17 +120,17 @@ class Runner:
             worker.submit(request, partial(answer, column))
         return size
 
-    def _is_known_defect(self, worker: Worker, instance: Instance) -> bool:
+    def _is_known_defect(self, worker: WorkerClient, instance: Instance) -> bool:
         return covers_any_output(self._defects_of(worker), instance)
 
-    def _finished_rows(self) -> Iterator[tuple[model.Case, list[model.Cell]]]:
+    def _finished_rows(self) -> Iterator[FinishedRow]:
         while self._open_rows and len(self._open_rows[0].complete_columns()) == len(
             self._pool.workers
         ):
             yield self._finish(self._open_rows.popleft())
 
-    def _finish(self, row: Row) -> tuple[model.Case, list[model.Cell]]:
-        return row.record, [self._cell(row, column) for column in row.complete_columns()]
+    def _finish(self, row: Row) -> FinishedRow:
+        return FinishedRow(row.record, [self._cell(row, n) for n in row.complete_columns()])
 
     def _cell(self, row: Row, column: int) -> model.Cell:
         worker = self._pool.workers[column]
@@ -132,11 +140,13 @@ class Runner:
         return cell
 
 
-def describe(worker: Worker) -> model.Backend:
+def backend_record(worker: WorkerClient) -> model.BackendRecord:
     greeting = worker.greeting
     if greeting is None:
-        return model.Backend(name=worker.spec.name, version="", unavailable=worker.unavailable)
-    return model.Backend(
+        return model.BackendRecord(
+            name=worker.spec.name, version="", unavailable=worker.unavailable
+        )
+    return model.BackendRecord(
         name=worker.spec.name,
         version=greeting.version,
         library=greeting.library,

@@ -7,11 +7,12 @@ import textwrap
 
 import numpy as np
 
+from conformance.backends.client import WorkerClient
 from conformance.backends.messages import Reply, encode_request
 from conformance.backends.pool import Pool
-from conformance.backends.worker import Worker
 from conformance.meaning.dtypes import Array
 from conformance.meaning.problem import Operands, Problem
+from conformance.text import printable
 from conformance.worker.adapter import VARIABLES
 
 _CALL_A_PROGRAM = """\
@@ -26,7 +27,9 @@ assert reply["status"] == "ok", reply
 y = np.frombuffer(data, reply["dtype"]).reshape(reply["shape"])"""
 
 
-def source_of(pool: Pool, worker: Worker, problem: Problem, operands: Operands) -> Reply | None:
+def source_of(
+    pool: Pool, worker: WorkerClient, problem: Problem, operands: Operands
+) -> Reply | None:
     """Return the code by which a backend computes a problem, or None where it declines."""
     if not worker.spec.command:
         (outcome,) = pool.call(worker, [encode_request(problem, operands, describe=True)])
@@ -47,9 +50,8 @@ def function_source(name: str, parameters: list[str], body: str) -> str:
 
 def comment(text: str) -> str:
     """Return text as comment lines. No character in it can end the comment."""
-    printable = "".join(character if character.isprintable() else " " for character in text)
     # Python would obey an encoding that is named in a script's first lines.
-    safe = re.sub(r"(coding)([:=])", r"\1 \2", printable)
+    safe = re.sub(r"(coding)([:=])", r"\1 \2", printable(text))
     return textwrap.fill(safe, 100, initial_indent="# ", subsequent_indent="# ")
 
 

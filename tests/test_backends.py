@@ -14,11 +14,11 @@ import pytest
 from conftest import needs
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from making import EXAMPLES, NAIVE, cells
+from making import EXAMPLES, NAIVE, cells, instance
 
 import conformance
-from conformance.backends import worker
-from conformance.backends.messages import ProtocolError, ReplyReader
+from conformance.backends import client
+from conformance.backends.messages import EncodedRequest, ProtocolError, ReplyReader
 from conformance.backends.spec import parse_spec
 
 HEAD = f"""\
@@ -243,7 +243,7 @@ def f(x, w):
 
 
 def test_a_backend_that_always_hangs_is_given_up(run, monkeypatch):
-    monkeypatch.setattr(worker, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(client, "PATIENCE_SECONDS", 0.1)
     results = run("def f(x, w): time.sleep(99)", timeout=0.25)
     assert (verdicts(results), results.status) == (["timeout"] * 3 + ["unavailable"] * 2, 1)
 
@@ -390,7 +390,7 @@ def test_a_damaged_reply_is_refused_or_read_whole(damage, noise):
     reader = ReplyReader()
     reader.feed(noise * (not damage) + json.dumps(header).encode() + b"\n" + bytes(8))
     try:
-        outcome = reader.outcome(1)
+        outcome = reader.outcome(EncodedRequest(1, instance().problem, b""))
     except ProtocolError:
         return
     if outcome is not None and outcome.output is not None:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from conformance.errors import InputError
-from conformance.gate.baseline import check
+from conformance.gate.baseline import mark_against
 from conformance.gate.baseline_file import Baseline, Entry, load_baseline, save_baseline
 from conformance.results.diffing import changes_between
 
@@ -120,7 +120,7 @@ def test_the_explanation_that_a_selection_prefers_is_no_change(run, backend, wri
     rivals = [Entry("differs", rival.causes) for rival in cell.explanations]
     for entry in *rivals, Entry("mismatch"), Entry("crash"):
         fresh = replace(cell, baselined=False)
-        check(Baseline({MINE: {"tiny": entry}}), fresh, results.cases[-1])
+        mark_against(Baseline({MINE: {"tiny": entry}}), fresh, results.cases[-1])
         assert fresh.baselined == (entry.verdict != "crash")
 
 
@@ -149,7 +149,7 @@ def test_a_cause_that_only_a_shorter_run_searches_for_is_no_change(run, backend,
 def test_a_known_defect_of_a_shipped_case_needs_no_entry(run):
     results = run(k="plain")
     cell = replace(results.cells[0], verdict="mismatch", defect="some-defect")
-    check(
+    mark_against(
         Baseline({MINE: {"plain": Entry("unsupported")}}),
         cell,
         replace(results.cases[0], shipped=True),

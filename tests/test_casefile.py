@@ -385,8 +385,8 @@ JUNK = [
     "9" * 30,
 ]
 WORDS = [
-    *schema.Case.__struct_fields__,
-    *schema.Tensor.__struct_fields__,
+    *schema.CaseSpec.__struct_fields__,
+    *schema.TensorSpec.__struct_fields__,
     *schema.Expect.__struct_fields__,
     "sweep",
     "<<",

@@ -9,7 +9,7 @@ import conformance
 from benchmarks.planted import RIGHT
 from conformance.diagnosis.wording import causes_of, describe
 from conformance.judge.verdict import compare
-from conformance.meaning.convention import REFERENCE, Convention, reshape, restore_output
+from conformance.meaning.convention import REFERENCE, Convention, problem_under, restore_output
 from conformance.meaning.geometry import BORDERS
 from conformance.meaning.layouts import KERNEL_LAYOUTS
 from conformance.porting.explain import THOROUGH
@@ -242,7 +242,7 @@ def test_any_three_conventions_are_recovered(data):
     made = instance((2, 4, *two(11, 14)), (6, 2, *two(2, 3, 4)), groups=2, bias=True, **keys)
     names = data.draw(st.lists(st.sampled_from(list(PARTS)), min_size=1, max_size=3, unique=True))
     planted = Convention(**{name: data.draw(PARTS[name]) for name in names})
-    assume(reshape(planted, made.problem).is_valid)
+    assume(problem_under(planted, made.problem).is_valid)
     output = output_of(made, planted)
     judgement = compare(made, output, effort=THOROUGH)
     assert judgement.verdict in ("agree", "differs")

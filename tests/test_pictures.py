@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from conformance.casefile.loader import load_cases
-from conformance.judge.photographer import Photographer
 from conformance.judge.trials import trials_of
 from conformance.judge.verdict import AGREE, Judgement
+from conformance.picturing.photographer import Photographer
 from conformance.results import pictures
 from conformance.results.pictures import SMALL_RUN, Gallery, merge_galleries
 

@@ -5,13 +5,13 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 
 from conformance.backends.process import Process
-from conformance.backends.spec import Backend, Spec, parse_specs
+from conformance.backends.spec import BackendLike, BackendSpec, parse_specs
 
 # These spend most of a run on their import, which no other core can help with.
 _SLOW_TO_IMPORT = ("tensorflow", "keras")
 
 
-def launch(specs: Iterable[Spec]) -> list[Spec]:
+def launch(specs: Iterable[BackendSpec]) -> list[BackendSpec]:
     """Return the specs with their processes. A failure to start is left for a worker to report."""
     specs = list(specs)
     has_slow_import = any(spec.built_in in _SLOW_TO_IMPORT for spec in specs)
@@ -25,7 +25,7 @@ def launch(specs: Iterable[Spec]) -> list[Spec]:
 
 
 @contextlib.contextmanager
-def launched(backends: Iterable[Backend]) -> Iterator[list[Spec]]:
+def launched(backends: Iterable[BackendLike]) -> Iterator[list[BackendSpec]]:
     specs = launch(parse_specs(backends))
     try:
         yield specs

@@ -20,7 +20,7 @@ _ALWAYS_TAKEN_BYTES = 1 << 26
 _MOST_OVERSIZED = 16
 
 Count = Annotated[int, Meta(ge=0, le=MAX_PAYLOAD_BYTES)]
-Failure = Literal["unsupported", "error", "crash", "timeout", "unavailable"]
+FailureKind = Literal["unsupported", "error", "crash", "timeout", "unavailable"]
 
 _WRONG_DTYPES = ("bool", "uint64", "complex64", "complex128", np.dtype(np.longdouble).name)
 _request_ids = itertools.count()
@@ -30,7 +30,7 @@ class ProtocolError(Exception):
     """The worker sent something that is not a message, so its stream can no longer be trusted."""
 
 
-class Request(Struct, frozen=True, gc=False):
+class EncodedRequest(Struct, frozen=True, gc=False):
     """A call, encoded once for every backend."""
 
     id: int
@@ -68,14 +68,14 @@ class Outcome(Struct, frozen=True, gc=False):
 
     reply: Reply
     output: Array | None = None
-    failure: Failure | None = None
+    failure: FailureKind | None = None
 
     @classmethod
-    def failed(cls, failure: Failure, reason: str) -> "Outcome":
+    def failed(cls, failure: FailureKind, reason: str) -> "Outcome":
         return cls(Reply(-1, "error", reason), failure=failure)
 
 
-def encode_request(problem: Problem, operands: Operands, **flags: bool | str) -> Request:
+def encode_request(problem: Problem, operands: Operands, **flags: bool | str) -> EncodedRequest:
     """Encode a call. The flags are the protocol's `reuse`, `describe` and `code`."""
     tensors = operands.named()
     payload = [tensor.tobytes() for tensor in tensors.values()]
@@ -98,7 +98,9 @@ def encode_request(problem: Problem, operands: Operands, **flags: bool | str) ->
         "bytes": sum(map(len, payload)),
         **flags,
     }
-    return Request(identifier, problem, b"".join([msgspec.json.encode(header), b"\n", *payload]))
+    return EncodedRequest(
+        identifier, problem, b"".join([msgspec.json.encode(header), b"\n", *payload])
+    )
 
 
 _greetings, _replies = msgspec.json.Decoder(Greeting), msgspec.json.Decoder(Reply)
@@ -121,7 +123,7 @@ class ReplyReader:
     def awaits_payload(self) -> bool:
         return self._header is not None
 
-    def outcome(self, request: Request) -> Outcome | None:
+    def outcome(self, request: EncodedRequest) -> Outcome | None:
         if self._header is None:
             self._header = self._decode_line(_replies)
             if self._header is None:
@@ -164,7 +166,7 @@ def _dtype_of(name: str) -> np.dtype[Any]:
     return DTYPES[name].numpy if name in DTYPES else np.dtype(name)
 
 
-def _check(reply: Reply, request: Request) -> None:
+def _check(reply: Reply, request: EncodedRequest) -> None:
     if reply.id != request.id:
         raise ProtocolError(f"it answered request {request.id} with the id {reply.id}")
     if reply.bytes > _ALWAYS_TAKEN_BYTES:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Self
 
+from conformance.backends.client import WorkerClient
 from conformance.backends.launching import launch
-from conformance.backends.messages import Outcome, Request
-from conformance.backends.spec import Spec
-from conformance.backends.worker import Worker
+from conformance.backends.messages import EncodedRequest, Outcome
+from conformance.backends.spec import BackendSpec
 from conformance.errors import IncompleteError, UsageError
 
 DEFAULT_TIMEOUT = 60.0
@@ -22,10 +22,14 @@ def check_timeout(seconds: float) -> None:
 
 class Pool:
     def __init__(
-        self, specs: Iterable[Spec], timeout: float = DEFAULT_TIMEOUT, *, show_output: bool = False
+        self,
+        specs: Iterable[BackendSpec],
+        timeout: float = DEFAULT_TIMEOUT,
+        *,
+        show_output: bool = False,
     ) -> None:
         check_timeout(timeout)
-        self.workers = [Worker(spec, timeout, show_output) for spec in launch(specs)]
+        self.workers = [WorkerClient(spec, timeout, show_output) for spec in launch(specs)]
 
     def __enter__(self) -> Self:
         return self
@@ -72,7 +76,7 @@ class Pool:
             if worker.unavailable is not None:
                 raise IncompleteError(f"{worker.spec.name} is unavailable: {worker.unavailable}")
 
-    def call(self, worker: Worker, requests: Sequence[Request]) -> list[Outcome]:
+    def call(self, worker: WorkerClient, requests: Sequence[EncodedRequest]) -> list[Outcome]:
         """Make some calls and wait for their outcomes."""
         outcomes: dict[int, Outcome] = {}
         for index, request in enumerate(requests):

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from conformance.backends import callables
-from conformance.backends.spec import Spec
+from conformance.backends.spec import BackendSpec
 from conformance.worker import BLACK_BOX, HANDED_OVER
 
 _BOOT = Path(__file__).parents[1] / "worker" / "boot.py"
@@ -28,7 +28,7 @@ _running: set["Process"] = set()
 class Process:
     """Holds the host's ends of the pipes: `requests`, `replies` and `log`."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: BackendSpec) -> None:
         """Start the process, or raise OSError."""
         self.log_tail = b""
         self.is_logging = True
@@ -59,7 +59,7 @@ class Process:
         os.set_blocking(self.replies, False)
         return [their_requests, their_replies]
 
-    def _start(self, spec: Spec, descriptors: list[int]) -> int:
+    def _start(self, spec: BackendSpec, descriptors: list[int]) -> int:
         if spec.command:
             return _spawn([*spec.command], descriptors)
         target, search_path = spec.target, [os.fspath(Path.cwd())]

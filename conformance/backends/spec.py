@@ -17,7 +17,7 @@ _ELSEWHERE = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
 
 
 @dataclass(frozen=True)
-class Spec:
+class BackendSpec:
     name: str
     """The text that the user gave, which names the backend in every result."""
     target: str | Callable[..., Any] = ""
@@ -45,14 +45,14 @@ class Spec:
         return f"Install it with: pip install 'conv-conformance[{extra}]'"
 
 
-Backend = str | Callable[..., Any] | Spec
+BackendLike = str | Callable[..., Any] | BackendSpec
 
 
-def parse_spec(backend: Backend) -> Spec:
-    if isinstance(backend, Spec):
+def parse_spec(backend: BackendLike) -> BackendSpec:
+    if isinstance(backend, BackendSpec):
         return backend
     if not isinstance(backend, str):
-        return Spec(getattr(backend, "__name__", type(backend).__name__), backend)
+        return BackendSpec(getattr(backend, "__name__", type(backend).__name__), backend)
     if backend.startswith("exec:"):
         try:
             command = shlex.split(backend.removeprefix("exec:"))
@@ -60,7 +60,7 @@ def parse_spec(backend: Backend) -> Spec:
             raise UsageError(f"backend {backend}: {error}") from None
         if not command:
             raise UsageError("exec: needs a command, as in exec:./my-conv")
-        return Spec(backend, command=tuple(command))
+        return BackendSpec(backend, command=tuple(command))
     target, python = backend, sys.executable
     if elsewhere := _ELSEWHERE.fullmatch(backend):
         target, python = elsewhere[1], os.fspath(Path(elsewhere[2]).expanduser())
@@ -70,19 +70,19 @@ def parse_spec(backend: Backend) -> Spec:
         raise UsageError(f"backend {backend}: name the function too, as in {target}:my_conv")
     if target.lower().partition(",")[0] in BUILT_IN:
         target = target.lower()
-    return Spec(backend, target, python)
+    return BackendSpec(backend, target, python)
 
 
-def parse_specs(backends: Iterable[Backend]) -> list[Spec]:
+def parse_specs(backends: Iterable[BackendLike]) -> list[BackendSpec]:
     """Parse each distinct backend; with none, the default five."""
-    specs: dict[str, Spec] = {}
-    seen: list[Backend] = []
+    specs: dict[str, BackendSpec] = {}
+    seen: list[BackendLike] = []
     for backend in list(backends) or DEFAULT:
         if backend in seen:
             continue
         seen.append(backend)
         spec = parse_spec(backend)
         if spec.name in specs:  # Two lambdas, say.
-            spec = Spec(f"{spec.name}-{len(seen)}", spec.target)
+            spec = BackendSpec(f"{spec.name}-{len(seen)}", spec.target)
         specs[spec.name] = spec
     return list(specs.values())

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from conformance.casefile import bounds, schema
 from conformance.casefile.case import DEFAULT_FILL, Case, Fill, Layer, MistakeError, Source
-from conformance.casefile.tensors import Tensor, TensorReader, numbers
+from conformance.casefile.tensors import ShapedSource, TensorReader, numbers
 from conformance.errors import InputError
 from conformance.meaning.dtypes import DTYPES
 from conformance.meaning.geometry import Axis, Pad, PaddingWord
 from conformance.meaning.problem import AXIS_NAMES, Problem, Shape
+from conformance.text import counted
 from conformance.validation import KeyPath, explain_rejection
 from conformance.yamlio import as_json
 
@@ -25,12 +26,12 @@ _PADDING_WORDS = get_args(PaddingWord)
 def build_case(definition: Any, tensors: TensorReader, **origin: Any) -> Case:
     """`origin` holds the fields that the file gives to all its cases."""
     try:
-        spec = msgspec.convert(definition, schema.Case)
+        spec = msgspec.convert(definition, schema.CaseSpec)
     except msgspec.ValidationError:
         try:
-            spec = msgspec.convert(_respell(definition), schema.Case, strict=False)
+            spec = msgspec.convert(_respell(definition), schema.CaseSpec, strict=False)
         except msgspec.ValidationError as error:
-            raise MistakeError(*explain_rejection(error, schema.Case)) from None
+            raise MistakeError(*explain_rejection(error, schema.CaseSpec)) from None
     if spec.op != "conv" and DTYPES[spec.dtype].is_integer:
         raise MistakeError(("dtype",), f"{spec.op} needs a floating-point dtype")
     if spec.expect is not None:
@@ -80,7 +81,7 @@ def _respell(value: Any, key: str = "") -> Any:
     return float(value) if isinstance(value, float) else value
 
 
-def _layers(spec: schema.Case, tensors: TensorReader) -> tuple[Layer, ...]:
+def _layers(spec: schema.CaseSpec, tensors: TensorReader) -> tuple[Layer, ...]:
     stack: list[tuple[schema.Settings, KeyPath]] = [(spec, ())]
     if spec.layers is not None:
         if spec.kernel is not None:
@@ -109,23 +110,23 @@ def _layers(spec: schema.Case, tensors: TensorReader) -> tuple[Layer, ...]:
         layers.append(_layer(spec, settings, key, image, kernel, tensors))
         if not layers[-1].problem.is_valid:
             break
-        image = Tensor(layers[-1].problem.output_shape, DEFAULT_FILL)
+        image = ShapedSource(layers[-1].problem.output_shape, DEFAULT_FILL)
     if sum(layer.problem.products for layer in layers[1:]) > bounds.PRODUCTS:
         raise MistakeError(("layers",), f"the limit is {bounds.PRODUCTS:,} multiplications")
     return tuple(layers)
 
 
-def _inherit(layer: schema.Layer, spec: schema.Case) -> schema.Settings:
+def _inherit(layer: schema.LayerSpec, spec: schema.CaseSpec) -> schema.Settings:
     own = {name: getattr(layer, name) for name in schema.Settings.__struct_fields__}
     return schema.Settings(**{k: getattr(spec, k) if v is None else v for k, v in own.items()})
 
 
 def _layer(
-    spec: schema.Case,
+    spec: schema.CaseSpec,
     settings: schema.Settings,
     key: KeyPath,
-    image: Tensor,
-    kernel: Tensor,
+    image: ShapedSource,
+    kernel: ShapedSource,
     tensors: TensorReader,
 ) -> Layer:
     _check_ranks(image, kernel, key)
@@ -157,7 +158,7 @@ def _layer(
         raise MistakeError(key or ("input",), str(error)) from None
     dtype = DTYPES[spec.dtype]
     bias: Source = DEFAULT_FILL
-    if isinstance(settings.bias, list | schema.Tensor):
+    if isinstance(settings.bias, list | schema.TensorSpec):
         bias = tensors.read_like(
             settings.bias, (*key, "bias"), dtype.weights, (problem.output_channels,)
         )
@@ -171,7 +172,7 @@ def _layer(
     return Layer(problem, image.source, kernel.source, bias, gradient)
 
 
-def _check_ranks(image: Tensor, kernel: Tensor, key: KeyPath) -> None:
+def _check_ranks(image: ShapedSource, kernel: ShapedSource, key: KeyPath) -> None:
     if len(image.shape) == len(kernel.shape):
         return
     if image.is_ambiguous:
@@ -184,14 +185,14 @@ def _check_ranks(image: Tensor, kernel: Tensor, key: KeyPath) -> None:
     raise MistakeError((*key, "kernel"), ranks + hint)
 
 
-def _for_each_channel(kernel: Tensor, channels: int) -> Tensor:
+def _for_each_channel(kernel: ShapedSource, channels: int) -> ShapedSource:
     """One plane filters each channel on its own, as in image processing."""
     shape = (channels, *kernel.shape[1:])
     if isinstance(kernel.source, Fill):
-        return Tensor(shape, kernel.source)
+        return ShapedSource(shape, kernel.source)
     if math.prod(shape) > bounds.TENSOR_ELEMENTS:
         raise MistakeError(("kernel",), f"the limit is {bounds.TENSOR_ELEMENTS:,} elements")
-    return Tensor(shape, np.repeat(kernel.source, channels, axis=0))
+    return ShapedSource(shape, np.repeat(kernel.source, channels, axis=0))
 
 
 def _check_channels(
@@ -205,8 +206,8 @@ def _check_channels(
         fixed = [*kernel[:axis], wanted, *kernel[axis + 1 :]]
         raise MistakeError(
             (*key, "kernel"),
-            f"the shape {list(kernel)} does not fit {inputs} input channels in {groups} "
-            f"group{'s' * (groups > 1)}. Did you mean {fixed}, or another `layout`?",
+            f"the shape {list(kernel)} does not fit {inputs} input channels in "
+            f"{counted(groups, 'group')}. Did you mean {fixed}, or another `layout`?",
         )
 
 

@@ -10,7 +10,7 @@ from conformance.casefile.case import DEFAULT_FILL, Fill, Layer, Source
 from conformance.casefile.randomness import random_fractions, random_words
 from conformance.casefile.tensors import adjust
 from conformance.meaning.dtypes import DTYPES, Array, DType
-from conformance.meaning.problem import Operands, Problem, Shape
+from conformance.meaning.problem import FACTORS, Operands, Problem, Shape
 
 _SMALL = 9
 _TWELVE_BITS = 4099
@@ -32,8 +32,7 @@ def operands_of(layer: Layer, variant: int = 0) -> Operands:
         tensors["bias"] = layer.bias, (problem.output_channels,), dtype.weights
     if problem.is_gradient:
         tensors["grad_output"] = layer.grad_output, problem.windows_shape, dtype
-    data = "grad_output" if problem.op == "grad-input" else "input"
-    weights = "grad_output" if problem.op == "grad-kernel" else "kernel"
+    data, weights = FACTORS[problem.op]
     data_peak, weight_peak, density = _exact_sizes(problem, tensors[data][0], tensors[weights][0])
     peaks = {data: data_peak, weights: weight_peak}
     # Without a seed, cases that share only their kernel's shape still get different kernels.

@@ -30,18 +30,18 @@ WORD_KEYS = frozenset(
 )
 
 
-class Spec(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True, gc=False):
+class _Strict(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True, gc=False):
     pass
 
 
-class Edit(Spec):
+class Edit(_Strict):
     """One element to overwrite. A negative index counts from the end."""
 
     at: list[int]
     value: float
 
 
-class Tensor(Spec):
+class TensorSpec(_Strict):
     """A tensor that is generated (`shape`), read (`file`) or typed out (`values`)."""
 
     shape: list[Count] | None = None
@@ -55,7 +55,7 @@ class Tensor(Spec):
     set: list[Edit] = []
 
 
-class Coverage(Spec):
+class Coverage(_Strict):
     """The number of windows that read some notable pixels."""
 
     centre: Count | None = None
@@ -65,7 +65,7 @@ class Coverage(Spec):
     max: Count | None = None
 
 
-class Expect(Spec):
+class Expect(_Strict):
     """Facts that are checked against the reference."""
 
     shape: list[Count] | None = None
@@ -77,9 +77,9 @@ class Expect(Spec):
     error: bool | None = None
 
 
-class Settings(Spec):
-    kernel: Numbers | KernelName | Tensor | None = None
-    bias: bool | list[float] | Tensor | None = None
+class Settings(_Strict):
+    kernel: Numbers | KernelName | TensorSpec | None = None
+    bias: bool | list[float] | TensorSpec | None = None
     stride: Step | list[Step] | None = None
     dilation: Step | list[Step] | None = None
     padding: PaddingWord | Width | list[Width | list[Width]] | None = None
@@ -88,24 +88,24 @@ class Settings(Spec):
     groups: Step | None = None
 
 
-class Layer(Settings):
+class LayerSpec(Settings):
     """One layer of a stack. A key that it leaves out is taken from its case."""
 
     repeat: Annotated[int, Meta(ge=1, le=bounds.LAYERS)] = 1
 
 
-class Case(Settings, kw_only=True):
+class CaseSpec(Settings, kw_only=True):
     """One convolution, or one stack of them."""
 
     id: Annotated[str, Meta(min_length=1, max_length=1000)]
     description: str | None = None
     tags: str | list[str] | None = None
-    input: Numbers | Tensor
-    grad_output: Numbers | Tensor | None = None
+    input: Numbers | TensorSpec
+    grad_output: Numbers | TensorSpec | None = None
     op: Op = "conv"
     dtype: DTypeName = "float32"
     memory: Memory = "contiguous"
-    layers: Annotated[list[Layer], Meta(min_length=1)] | None = None
+    layers: Annotated[list[LayerSpec], Meta(min_length=1)] | None = None
     calls: Annotated[int, Meta(ge=1, le=bounds.CALLS)] = 1
     expect: Expect | None = None
 
@@ -118,7 +118,7 @@ class Sweep(Struct):
     skip_invalid: bool = False
 
 
-class File(Spec):
+class File(_Strict):
     """A file of convolution cases."""
 
     cases: Annotated[list[Any], Meta(min_length=1)]
@@ -130,10 +130,10 @@ class File(Spec):
 
 def json_schema() -> dict[str, Any]:
     (file, case, sweep), definitions = msgspec.json.schema_components(
-        [File, Case, Sweep], ref_template="#/$defs/{name}"
+        [File, CaseSpec, Sweep], ref_template="#/$defs/{name}"
     )
     # A sweep may supply any key and put a $variable anywhere, so only its keys can be checked.
-    keys = dict.fromkeys(definitions["Case"]["properties"], True)
+    keys = dict.fromkeys(definitions["CaseSpec"]["properties"], True)
     definitions["Sweep"] |= {"additionalProperties": False, "required": ["id", "sweep"]}
     definitions["Sweep"]["properties"] |= keys
     entry = {"if": {"required": ["sweep"]}, "then": sweep, "else": case}

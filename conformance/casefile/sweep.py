@@ -17,7 +17,7 @@ from conformance.validation import KeyPath, explain_rejection
 _STRENGTHS = {"pairs": 2, "triples": 3}
 _MOST_COVERED_KEYS = 32
 _PRODUCT = re.compile(r"\s*(\$\w+|\d{1,9})(\s*\*\s*(\$\w+|\d{1,9}))*\s*")
-_SWEEPABLE = [name for name in schema.Case.__struct_fields__ if name != "id"]
+_SWEEPABLE = [name for name in schema.CaseSpec.__struct_fields__ if name != "id"]
 
 
 class _Choice(NamedTuple):

@@ -27,10 +27,10 @@ KERNELS: dict[str, Any] = {
     **{f"{name}-y": np.outer([-1, 0, 1], smoothing) for name, smoothing in _EDGES.items()},
 }
 
-Given = list[Any] | str | schema.Tensor
+Given = list[Any] | str | schema.TensorSpec
 
 
-class Tensor(Struct, gc=False):
+class ShapedSource(Struct, gc=False):
     shape: Shape
     """With its two leading axes, even where the file left them out."""
     source: Source
@@ -51,12 +51,12 @@ class TensorReader:
 
     def read(
         self, given: Given, key: KeyPath, dtype: DType, leading: str, channels: int | None = None
-    ) -> Tensor:
+    ) -> ShapedSource:
         """`leading` holds the letters of the first two axes, such as "nc" or "oi"."""
         if isinstance(given, str):
-            given = schema.Tensor(values=np.asarray(KERNELS[given]).tolist())
+            given = schema.TensorSpec(values=np.asarray(KERNELS[given]).tolist())
         elif isinstance(given, list):
-            given = schema.Tensor(values=given)
+            given = schema.TensorSpec(values=given)
         layout, array = given.layout and given.layout.lower(), None
         if given.file is not None and given.values is not None:
             raise MistakeError(key, "give `file` or `values`, not both")
@@ -90,11 +90,13 @@ class TensorReader:
                 raise MistakeError((*key, "shape"), f"the data have the shape {list(shape)}")
             arranged = array.transpose([axis for axis in order if axis is not None]).reshape(ours)
             source = self._cast(arranged, given, edits, dtype, key, (*order, channels))
-        return Tensor(ours, source, order[:2] == [None, None], len(shape) == 3 and layout is None)
+        return ShapedSource(
+            ours, source, order[:2] == [None, None], len(shape) == 3 and layout is None
+        )
 
     def read_like(self, given: Given, key: KeyPath, dtype: DType, shape: Shape) -> Source:
         """Read a tensor whose shape follows from the problem, and so may be left out."""
-        if isinstance(given, schema.Tensor) and not (given.shape or given.file or given.values):
+        if isinstance(given, schema.TensorSpec) and not (given.shape or given.file or given.values):
             order = list[int | None](range(len(shape)))
             return _fill(given, tuple(_edit(edit, shape, order, key) for edit in given.set))
         tensor = self.read(given, key, dtype, "nc")
@@ -132,7 +134,7 @@ class TensorReader:
     def _cast(
         self,
         array: Array,
-        given: schema.Tensor,
+        given: schema.TensorSpec,
         edits: tuple[schema.Edit, ...],
         dtype: DType,
         key: KeyPath,
@@ -211,7 +213,7 @@ def axis_order(layout: str | None, ndim: int, leading: str, key: KeyPath) -> lis
     return [layout.find(letter) if letter in layout else None for letter in leading + spatial]
 
 
-def _fill(given: schema.Tensor, edits: tuple[schema.Edit, ...]) -> Fill:
+def _fill(given: schema.TensorSpec, edits: tuple[schema.Edit, ...]) -> Fill:
     name = DEFAULT_FILL.name if given.fill is None else given.fill
     fill = Fill(name, given.seed, given.scale, given.offset, edits)
     return DEFAULT_FILL if fill == DEFAULT_FILL else fill

@@ -16,6 +16,7 @@ from conformance.cli.options import Out, Timeout
 from conformance.errors import IncompleteError, UsageError, suggest
 from conformance.files import check_writable
 from conformance.interrupts import Interrupts
+from conformance.text import counted
 
 if TYPE_CHECKING:
     from conformance.fuzzing.search import Campaign
@@ -68,8 +69,7 @@ def fuzz(
             print(_describe(failure, write_failure(pool, failure, out), backend))
         lost = pool.workers[0].unavailable
     if campaign.failures:
-        count = len(campaign.failures)
-        print(f"\nFAILED: {count} kind{'s' * (count > 1)} of failure, written to {out}")
+        print(f"\nFAILED: {counted(len(campaign.failures), 'kind')} of failure, written to {out}")
         raise typer.Exit(1)
     if campaign.interrupted or lost or not campaign.judged:
         raise IncompleteError(
@@ -105,7 +105,7 @@ def _describe(failure: "Failure", path: Path, backend: str) -> str:
     script = path.with_suffix(".py")
     return "\n".join(
         [
-            f"\nFAIL {kind}, seen {failure.count:,} time{'s' * (failure.count > 1)}",
+            f"\nFAIL {kind}, seen {counted(failure.count, 'time')}",
             textwrap.fill(failure.description, 100, initial_indent="  ", subsequent_indent="  "),
             f"  rerun:  {shlex.join(['conformance', 'run', str(path), '--backend', backend])}",
             f"  script: {script if script.exists() else 'none, since the backend was lost'}",

@@ -12,17 +12,17 @@ def backends(backend: Backends = None, as_json: Json = False) -> None:
 
     from conformance.backends.pool import Pool
     from conformance.backends.spec import parse_specs
-    from conformance.results.model import Backend
-    from conformance.runner import describe
+    from conformance.results.model import BackendRecord
+    from conformance.runner import backend_record
     from conformance.worker.adapters import BUILT_IN
     from conformance.worker.loading import entry_points
 
-    found: list[Backend] = []
+    found: list[BackendRecord] = []
     specs = parse_specs(backend or [*BUILT_IN, *entry_points()])
     for start in range(0, len(specs), 4):  # A few at a time: each framework takes its memory.
         with Pool(specs[start : start + 4]) as pool:
             pool.settle()
-            found += map(describe, pool.workers)
+            found += map(backend_record, pool.workers)
     if as_json:
         print(json.dumps(msgspec.to_builtins(found), indent=2))
         return

@@ -9,6 +9,8 @@ import numpy as np
 from conformance.meaning.convention import Convention, NonFinite, Precision, Rounding, narrow
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.limits import Expectation
+from conformance.meaning.problem import FACTORS
+from conformance.meaning.sums import Sums
 
 _PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 # An error above this share of a typical partial sum is no rounding of any format that we name.
@@ -59,18 +61,17 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
     tried = _PRECISIONS if is_close else ("float16", "float32")
     narrower = [p for p in tried if _is_narrower(p, dtype.name)]
     held = [p for p in narrower if p != dtype.name and np.array_equal(narrow(output, p), output)]
-    operands = np.concatenate(
-        [t.ravel() for t in (sums.data, sums.weights, sums.bias)], dtype=float
-    )
-    felt = [p for p in narrower if not np.array_equal(narrow(operands, p), operands)]
+    felt_by = {p: _changed_operands(sums, p) for p in narrower}
+    felt = [p for p in narrower if felt_by[p]]
     # Where the output too fits the format, that tells float16 from TF32.
     yield from (
         Convention(precision=p, narrowed="all", output_precision=p) for p in felt if p in held
     )
-    yield from (Convention(precision=p) for p in felt)
+    yield from (Convention(precision=p) for p in felt if felt_by[p] != {"bias"})
     yield from (Convention(output_precision=p) for p in reversed(held))
-    for narrowed in "all", "kernel", "input", "bias":
-        yield from (Convention(precision=p, narrowed=narrowed) for p in felt)
+    yield from (Convention(precision=p, narrowed="all") for p in felt)
+    for only in "kernel", "input", "bias":
+        yield from (Convention(precision=p, narrowed=only) for p in felt if only in felt_by[p])
     # The rest cannot be recomputed, only bounded. A worst-case bound would also cover a term that
     # was left out of a long sum, so the error must look like noise as well.
     for name in "float32", "float16", "bfloat16":
@@ -85,6 +86,17 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         noise = roundoffs * dtype.accumulator.roundoff * typical.max() + dtype.roundoff * typical
         if not (sums.is_integral and is_whole) and (error <= noise).all():
             yield Convention(algorithm=algorithm)  # type: ignore[arg-type]
+
+
+def _changed_operands(sums: Sums, precision: Precision) -> set[str]:
+    """Name the operands that this format cannot hold. Narrowing another would explain nothing."""
+    data, weights = FACTORS[sums.problem.op]
+    operands = {data: sums.data, weights: sums.weights, "bias": sums.bias}
+    return {
+        name
+        for name, tensor in operands.items()
+        if not np.array_equal(narrow(tensor.astype(np.float64), precision), tensor)
+    }
 
 
 def _is_narrower(precision: Precision, dtype: str) -> bool:

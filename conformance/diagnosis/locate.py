@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from conformance.diagnosis.wording import join
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.limits import Expectation
 from conformance.meaning.problem import LINE_NAMES
+from conformance.text import listed
 
 _MOST_LISTED = 6
 
@@ -23,7 +23,7 @@ def locate(expectation: Expectation, output: Array) -> str:
             if not is_hit.all():
                 places.append(_indices(noun, np.flatnonzero(is_hit).tolist(), wrong.shape[axis]))
         places = places or _rim(wrong)
-    where = f", in {join(places)}" if places else ""
+    where = f", in {listed(places)}" if places else ""
     verb = "is" if count == 1 else "are"
     how_far = _how_far(expectation, output, wrong)
     if not problem.is_gradient and _is_off_by_channel(expectation, output):
@@ -55,9 +55,9 @@ def _indices(noun: str, indices: list[int], length: int) -> str:
             return f"{noun}s {first} and up" if last == length - 1 else f"{noun}s {first} to {last}"
         if last + step >= length and (count > 2 or first >= step - 1):
             return f"every {_ordinal(step)} {noun} from {first}"
-    listed = [str(index) for index in indices[:_MOST_LISTED]]
+    shown = [str(index) for index in indices[:_MOST_LISTED]]
     more = [f"{count - _MOST_LISTED} more"] if count > _MOST_LISTED else []
-    return f"{noun}s {join(listed + more)}"
+    return f"{noun}s {listed(shown + more)}"
 
 
 def _ordinal(number: int) -> str:

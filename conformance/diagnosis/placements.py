@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from conformance.meaning.convention import REFERENCE, Cause, Convention, reshape
+from conformance.meaning.convention import REFERENCE, Cause, Convention, problem_under
 from conformance.meaning.geometry import Axis, Pad, SameRule
 from conformance.meaning.problem import Problem, Shape
 
@@ -44,7 +44,7 @@ def placements(
             natural.append(family | Convention(same=same))
         if problem.padding not in (None, "valid") and (causes or frame.kernel_layout):
             natural.append(family | Convention(pads=problem.pads))
-        solved = [reshape(convention, problem) for convention in natural]
+        solved = [problem_under(convention, problem) for convention in natural]
         stride, dilation, explained = solved[0].strides, solved[0].dilations, set()
         for convention, own in zip(natural, solved, strict=True):
             before = tuple([axis.before for axis in own.axes])
@@ -72,7 +72,7 @@ def placements(
 def convention_of(placement: Placement, problem: Problem, sizes: Shape) -> Convention:
     if "padding" not in placement.causes:
         return placement.base
-    axes = reshape(placement.base, problem).axes
+    axes = problem_under(placement.base, problem).axes
     pads = tuple(
         _pad(problem, own, axis, before, size)
         for own, axis, before, size in zip(problem.axes, axes, placement.before, sizes, strict=True)

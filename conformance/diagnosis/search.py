@@ -13,7 +13,13 @@ from conformance.diagnosis.halves import Halves
 from conformance.diagnosis.placements import placements
 from conformance.diagnosis.screen import Screen, mask_of
 from conformance.diagnosis.wording import causes_of
-from conformance.meaning.convention import REFERENCE, Cause, Convention, reshape, restore_output
+from conformance.meaning.convention import (
+    REFERENCE,
+    Cause,
+    Convention,
+    problem_under,
+    restore_output,
+)
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.geometry import BORDERS, pixels_read
 from conformance.meaning.instance import Instance
@@ -179,7 +185,7 @@ class _Search:
     def _check(self, candidate: Convention) -> tuple[Convention | None, Array | None]:
         """Return the candidate with the arithmetic under which it fits, or else where it fails."""
         _, summing, channel_sums = self._claims
-        problem = reshape(candidate, self._problem)
+        problem = problem_under(candidate, self._problem)
         output = restore_output(candidate, self._problem, self._output)
         if not problem.is_valid or output.shape != problem.output_shape:
             return None, None
@@ -206,7 +212,7 @@ def _with_tied_borders(convention: Convention, problem: Problem) -> Iterator[Con
     """Yield a convention, then the same with each other border that shows the same pixels."""
     yield convention
     if found := convention.border:
-        axes = reshape(convention, problem).axes
+        axes = problem_under(convention, problem).axes
         for other in BORDERS:
             if other != found and all(
                 np.array_equal(pixels_read(axis, found), pixels_read(axis, other)) for axis in axes

@@ -1,8 +1,9 @@
 """Name a convention's causes, and say in words what it does to a problem."""
 
-from conformance.meaning.convention import CAUSES, Cause, Convention, reshape
+from conformance.meaning.convention import CAUSES, Cause, Convention, problem_under
 from conformance.meaning.geometry import Pad
 from conformance.meaning.problem import AXIS_NAMES, Problem, Shape
+from conformance.text import listed
 
 _CAUSE_OF: dict[str, Cause] = {
     "kernel_layout": "kernel-layout",
@@ -92,11 +93,7 @@ def describe(convention: Convention, problem: Problem) -> str:
         for name, value in convention.changes().items()
         if _cause(name, convention, problem)
     ]
-    return join(phrases)
-
-
-def join(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return listed(phrases)
 
 
 def _phrase(name: str, value: object, convention: Convention, problem: Problem) -> str:
@@ -106,16 +103,18 @@ def _phrase(name: str, value: object, convention: Convention, problem: Problem) 
         axes = convention.flipped_axes(problem.rank)
         if len(axes) == problem.rank:
             return "turns the kernel 180°" if problem.rank == 2 else "reverses the kernel"
-        return f"mirrors the kernel along its {join([AXIS_NAMES[problem.rank][a] for a in axes])}"
+        return f"mirrors the kernel along its {listed([AXIS_NAMES[problem.rank][a] for a in axes])}"
     if name.endswith("_layout"):
         tensor, layout = name.removesuffix("_layout"), str(value)[-4:].upper()
         ours = "OIHW" if tensor == "kernel" else "NCHW"
         held, read = (ours, layout) if str(value).startswith("read") else (layout, ours)
         return f"reads the {tensor}'s {held} memory as {read}"
     if name in ("same", "pads"):
-        return _padding(reshape(convention, problem), problem)
+        return _padding(problem_under(convention, problem), problem)
     if name == "sizes":
-        return _rounding(reshape(convention.without("sizes"), problem).output_shape[2:], convention)
+        return _rounding(
+            problem_under(convention.without("sizes"), problem).output_shape[2:], convention
+        )
     if name in ("stride", "dilation"):
         return _step(name, getattr(convention, name), problem)
     if name == "precision":

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from conformance.casefile.loader import SUITE, load_cases
 from conformance.gate.baseline_file import Baseline, Entry
 from conformance.gate.defects import known_defects
-from conformance.results.model import Case, Cell, Results
-from conformance.results.outcomes import Outcome, is_unsearched, possible_outcomes
+from conformance.results.model import CaseRecord, Cell, Results
+from conformance.results.signatures import Signature, is_unsearched, possible_signatures
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Scope:
     """Only some of those cases were selected."""
 
 
-def check(baseline: Baseline, cell: Cell, case: Case) -> None:
+def mark_against(baseline: Baseline, cell: Cell, case: CaseRecord) -> None:
     """Mark a cell as listed, or as a surprise. A new failure needs no mark to fail."""
     if _says_nothing(cell, case):
         return
@@ -34,7 +34,7 @@ def check(baseline: Baseline, cell: Cell, case: Case) -> None:
     elif cell.verdict == "unsupported":
         cell.surprise = "No longer supported, or new and not listed"
     elif entry is not None:
-        was = Outcome(entry.verdict, entry.causes)
+        was = Signature(entry.verdict, entry.causes)
         if not cell.is_right:
             cell.surprise = f"Changed cause (was {was})"
         elif not entry.flaky:
@@ -77,7 +77,7 @@ def update(baseline: Baseline, folder: Path, results: Results, scope: Scope) -> 
     _record_sources(baseline, folder, scope.paths)
 
 
-def _says_nothing(cell: Cell, case: Case) -> bool:
+def _says_nothing(cell: Cell, case: CaseRecord) -> bool:
     """A missing library is never baselined, and known defects come and go with the processor."""
     return cell.verdict == "unavailable" or (cell.defect is not None and case.shipped)
 
@@ -87,7 +87,7 @@ def _matches(entry: Entry, cell: Cell) -> bool:
         return True
     if entry.unsearched or (entry.verdict == "differs" and is_unsearched(cell)):
         return cell.is_wrong
-    return Outcome(entry.verdict, entry.causes) in possible_outcomes(cell)
+    return Signature(entry.verdict, entry.causes) in possible_signatures(cell)
 
 
 def _entry(cell: Cell, notes: Entry | None) -> Entry:

@@ -1,18 +1,18 @@
 """Decide each cell and the run. Nothing passes by being skipped."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping
 
 from conformance.errors import FAILED, INCOMPLETE, PASSED
-from conformance.results.findings import find
-from conformance.results.model import Backend, Case, Cell, Results
+from conformance.results.findings import findings_of
+from conformance.results.model import BackendRecord, CaseRecord, Cell, Results
 from conformance.results.settle import settle
+from conformance.text import first_few
 
 Reason = tuple[int, str]
 
 
-def is_accepted(cell: Cell, case: Case, strict: bool) -> bool:
+def is_accepted(cell: Cell, case: CaseRecord, strict: bool) -> bool:
     if cell.surprise:
         return False
     if cell.baselined or cell.verdict in ("agree", "unsupported"):
@@ -36,7 +36,7 @@ def decide(results: Results) -> None:
         settle(column)
         for cell in column:
             cell.ok = is_accepted(cell, cases[cell.case], backend.strict)
-        results.findings += find(column, cases)
+        results.findings += findings_of(column, cases)
         reasons += _backend_reasons(results, backend, column, share_judged(backend, column, cases))
         reasons += _gaps(results, backend, column)
     reasons += [reason for reason in results.carried if _is_news(reason, reasons)]
@@ -47,7 +47,9 @@ def decide(results: Results) -> None:
     results.reasons = [text for _, text in sorted(reasons, key=lambda reason: reason[0])]
 
 
-def share_judged(backend: Backend, column: list[Cell], cases: Mapping[str, Case]) -> float:
+def share_judged(
+    backend: BackendRecord, column: list[Cell], cases: Mapping[str, CaseRecord]
+) -> float:
     """Return the percentage of cells in which an answer was really put to the test.
 
     Shipped cases of an op or a rank that the backend has not opted in to do not count against it.
@@ -78,7 +80,7 @@ def _run_reasons(results: Results) -> Iterator[Reason]:
 
 
 def _backend_reasons(
-    results: Results, backend: Backend, column: list[Cell], share: float
+    results: Results, backend: BackendRecord, column: list[Cell], share: float
 ) -> Iterator[Reason]:
     name = backend.label
     failed = sum(not cell.ok and cell.verdict != "unavailable" for cell in column)
@@ -87,9 +89,9 @@ def _backend_reasons(
     surprises = Counter(cell.surprise for cell in column if cell.surprise)
     for surprise, count in surprises.items():
         ids = (cell.case for cell in column if cell.surprise == surprise)
-        yield FAILED, f"{name} departs from its baseline. {surprise}: {some(ids, count)}."
+        yield FAILED, f"{name} departs from its baseline. {surprise}: {first_few(ids, count)}."
     if stale := backend.stale:
-        gone = some(stale, len(stale))
+        gone = first_few(stale, len(stale))
         yield FAILED, f"{name} has a stale baseline, which lists cases that do not exist: {gone}."
     if backend.unavailable is not None:
         yield INCOMPLETE, f"{name} is unavailable: {backend.unavailable}"
@@ -108,7 +110,7 @@ def _is_news(carried: Reason, reasons: list[Reason]) -> bool:
     return not any(s == status and (s == FAILED or text.endswith(t)) for s, t in reasons)
 
 
-def _gaps(results: Results, backend: Backend, column: list[Cell]) -> Iterator[Reason]:
+def _gaps(results: Results, backend: BackendRecord, column: list[Cell]) -> Iterator[Reason]:
     if len(column) < backend.selected and not results.interrupted:
         count = f"{len(column):,} of its {backend.selected:,}"
         yield INCOMPLETE, f"{backend.label} has results for only {count} cases."
@@ -118,10 +120,7 @@ def _gaps(results: Results, backend: Backend, column: list[Cell]) -> Iterator[Re
             missing = (
                 f"{i}/{total}" for i in range(1, total + 1) if (i, total) not in backend.shards
             )
-            yield INCOMPLETE, f"{backend.label} is missing shard {some(missing, count_missing)}."
-
-
-def some(names: Iterable[str], count: int, most: int = 3) -> str:
-    """Name the first few of `count` things."""
-    shown = ", ".join(islice(names, most))
-    return f"{shown} and {count - most:,} more" if count > most else shown
+            yield (
+                INCOMPLETE,
+                f"{backend.label} is missing shard {first_few(missing, count_missing)}.",
+            )

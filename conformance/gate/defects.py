@@ -33,7 +33,7 @@ class KnownDefect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     facts: dict[str, str] = {}
     """Switches that the backend must report, such as `onednn: "on"`."""
 
-    def affects(self, built_in: str | None, backend: model.Backend) -> bool:
+    def affects(self, built_in: str | None, backend: model.BackendRecord) -> bool:
         if built_in not in self.backends:
             return False
         present = backend.facts.get("cpu", "").split()
@@ -65,7 +65,7 @@ def known_defects() -> list[KnownDefect]:
     return defects
 
 
-def defects_of(built_in: str | None, backend: model.Backend) -> list[KnownDefect]:
+def defects_of(built_in: str | None, backend: model.BackendRecord) -> list[KnownDefect]:
     """Return the defects of this backend in this version on this processor."""
     return (
         [defect for defect in known_defects() if defect.affects(built_in, backend)]
@@ -74,7 +74,9 @@ def defects_of(built_in: str | None, backend: model.Backend) -> list[KnownDefect
     )
 
 
-def blame(defects: list[KnownDefect], cell: model.Cell, case: model.Case) -> KnownDefect | None:
+def blame(
+    defects: list[KnownDefect], cell: model.Cell, case: model.CaseRecord
+) -> KnownDefect | None:
     """Put a failing cell down to the first defect that fits it, and return that defect."""
     defect = _match(defects, cell.verdict, case.layers[cell.layer], case.traits)
     if defect is not None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.errors import InputError, UsageError
-from conformance.gate.baseline import Scope, check, find_gone, update
+from conformance.gate.baseline import Scope, find_gone, mark_against, update
 from conformance.gate.baseline_file import Baseline, load_baseline, save_baseline
 from conformance.gate.decide import decide
 from conformance.results.model import Results
@@ -58,7 +58,7 @@ class Policy:
         baseline = self.read_baseline() or Baseline()
         cases = {case.id: case for case in results.cases}
         for cell in results.cells:
-            check(baseline, cell, cases[cell.case])
+            mark_against(baseline, cell, cases[cell.case])
         gone = find_gone(baseline, folder, [backend.name for backend in results.backends], scope)
         for backend in results.backends:
             backend.stale = tuple(sorted(gone.intersection(baseline.entries.get(backend.name, ()))))

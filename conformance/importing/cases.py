@@ -21,7 +21,7 @@ from conformance.files import write_atomically
 from conformance.importing.padding import fold_pads
 from conformance.importing.survey import ConvolutionCall, Skipped, Survey
 from conformance.meaning.dtypes import DTYPES, Array
-from conformance.report.wording import counted, printable
+from conformance.text import counted, printable
 
 _LIKELY_BACKENDS = ("torch", "tensorflow", "onnxruntime")
 _LONGEST_ID = 200

@@ -19,7 +19,7 @@ from conformance.results import model
 _LARGEST_COVERAGE = 1 << 13
 
 
-def unmet(case: Case, record: model.Case) -> tuple[str, ...]:
+def unmet(case: Case, record: model.CaseRecord) -> tuple[str, ...]:
     """Return a sentence for each expectation that the reference contradicts."""
     expect = case.expect
     if expect is None:
@@ -35,7 +35,9 @@ def unmet(case: Case, record: model.Case) -> tuple[str, ...]:
     )
 
 
-def _comparisons(case: Case, expect: Expect, record: model.Case) -> Iterator[tuple[str, Any, Any]]:
+def _comparisons(
+    case: Case, expect: Expect, record: model.CaseRecord
+) -> Iterator[tuple[str, Any, Any]]:
     yield "parameters", expect.parameters, record.parameters
     if record.shape is None:
         return

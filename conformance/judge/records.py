@@ -7,14 +7,14 @@ from conformance.meaning.geometry import receptive_field
 from conformance.results import model
 
 
-def outline(case: Case) -> model.Case:
+def outline(case: Case) -> model.CaseRecord:
     """Return just enough of a record to judge cells by."""
     problems = tuple([layer.problem for layer in case.layers])
     shape = problems[-1].output_shape if case.is_valid else None
-    return model.Case(id=case.id, shape=shape, dropped=None, parameters=0, layers=problems)
+    return model.CaseRecord(id=case.id, shape=shape, dropped=None, parameters=0, layers=problems)
 
 
-def record_of(case: Case) -> model.Case:
+def record_of(case: Case) -> model.CaseRecord:
     record = outline(case)
     problems = record.layers
     if record.shape is not None:

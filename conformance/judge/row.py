@@ -20,7 +20,7 @@ from conformance.judge.flips import shows_flip
 from conformance.judge.records import outline, record_of
 from conformance.judge.trials import Trial
 from conformance.judge.verdict import AGREE, Judgement, judge
-from conformance.meaning.convention import CAUSES, REFERENCE, Convention, reshape
+from conformance.meaning.convention import CAUSES, REFERENCE, Convention, problem_under
 from conformance.meaning.dtypes import Array
 from conformance.meaning.features import traits_of
 from conformance.meaning.instance import Instance
@@ -175,7 +175,7 @@ class Row:
 
     def _explain(self, convention: Convention, tally: Tally) -> model.Explanation:
         by_layer = tally.conventions | {tally.layer: convention}
-        seen = [reshape(by_layer.get(n, REFERENCE), p) for n, p in enumerate(self._problems)]
+        seen = [problem_under(by_layer.get(n, REFERENCE), p) for n, p in enumerate(self._problems)]
         causes = {cause for n, c in by_layer.items() for cause in causes_of(c, self._problems[n])}
         rule = shapes.shape_rule(seen[-1])
         return model.Explanation(

@@ -7,6 +7,7 @@ from itertools import pairwise
 from conformance.meaning.geometry import Axis, dropped
 from conformance.meaning.problem import LINE_NAMES, Problem
 from conformance.results.model import Dropped
+from conformance.text import counted
 
 
 def shape_rule(problem: Problem) -> tuple[str, ...]:
@@ -60,9 +61,7 @@ def edges(problem: Problem, lost: Dropped | None) -> str:
                 if axis.remainder <= axis.after
                 else "is read through the border"
             )
-            notes.append(
-                f"the remainder of {axis.remainder} {noun}{'s' * (axis.remainder > 1)} {fate}"
-            )
+            notes.append(f"the remainder of {counted(axis.remainder, noun)} {fate}")
     if not any(lost):
         notes.append("every pixel is read")
     return "; ".join(notes)

@@ -11,7 +11,7 @@ from conformance.diagnosis.locate import locate
 from conformance.diagnosis.search import EFFORT, Claims, diagnose
 from conformance.diagnosis.wording import describe
 from conformance.judge.shapes import shape_rule
-from conformance.meaning.convention import REFERENCE, Convention, reshape
+from conformance.meaning.convention import REFERENCE, Convention, problem_under
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
@@ -116,7 +116,7 @@ def compare(
     if not has_shape:
         return replace(_wrong_shape(instance, output), is_exhaustive=diagnosis.is_exhaustive)
     # The error is best seen against what the backend says that it does.
-    if own != REFERENCE and reshape(own, problem).output_shape == output.shape:
+    if own != REFERENCE and problem_under(own, problem).output_shape == output.shape:
         rivals = expectation, instance.expectation(own | summing, channel_sums)
         expectation = min(rivals, key=lambda rival: np.count_nonzero(rival.wrong(output)) or np.inf)
     searched = _NO_CAUSE if diagnosis.is_exhaustive else _NO_EARLIER_CAUSE
@@ -142,7 +142,7 @@ def relevant_parts(declared: Convention, problem: Problem) -> Convention:
     if declared == REFERENCE:
         return REFERENCE
     idle = [] if DTYPES[problem.dtype].is_integer else ["overflow", "rounding"]
-    if problem.padding != "same" or reshape(declared, problem).pads == problem.pads:
+    if problem.padding != "same" or problem_under(declared, problem).pads == problem.pads:
         idle.append("same")
     if declared.precision == problem.dtype:
         idle += ["precision", "narrowed"]

@@ -1,7 +1,7 @@
 """A convention is a value that says how a backend's convolution departs from the reference.
 
-Declarations, diagnosis, `probe` and `port` all speak in these values, and `apply` is the only
-place that gives them meaning.
+Declarations, diagnosis, `probe` and `port` all speak in these values. This module says what each
+does to a problem, its operands and its output; `limits` says what it does to the arithmetic.
 """
 
 from typing import Any, Literal, get_args
@@ -93,7 +93,7 @@ ARITHMETIC = ("overflow", "rounding", "output_precision", "accumulator", "algori
 """The fields that change which outputs are accepted, but not the exact sums."""
 
 
-def reshape(convention: Convention, problem: Problem) -> Problem:
+def problem_under(convention: Convention, problem: Problem) -> Problem:
     """Return the problem that a backend with this convention really solves."""
     moves = convention.pads or convention.sizes or convention.stride or convention.dilation
     has_own_same = convention.same != "upper" and problem.padding == "same"
@@ -127,7 +127,7 @@ def reshape(convention: Convention, problem: Problem) -> Problem:
     return replace(problem, axes=tuple(axes), border=convention.border or problem.border)
 
 
-def apply(convention: Convention, problem: Problem, operands: Operands) -> Operands:
+def operands_under(convention: Convention, problem: Problem, operands: Operands) -> Operands:
     """Return the operands as a backend with this convention sees them."""
     if convention == REFERENCE:
         return operands

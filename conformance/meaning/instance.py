@@ -6,8 +6,8 @@ from conformance.meaning.convention import (
     ARITHMETIC,
     REFERENCE,
     Convention,
-    apply,
-    reshape,
+    operands_under,
+    problem_under,
     restore_output,
 )
 from conformance.meaning.dtypes import Array
@@ -43,20 +43,20 @@ class Instance:
     def reproduces(self, convention: Convention, output: Array, channel_sums: int = 0) -> bool:
         """Say whether a right backend with this convention could return this whole output."""
         restored = restore_output(convention, self.problem, output)
-        problem = reshape(convention, self.problem)
+        problem = problem_under(convention, self.problem)
         if not problem.is_valid or restored.shape != problem.output_shape:
             return False
         return self.expectation(convention, channel_sums).accepts(restored)
 
     def _sums_for(self, convention: Convention) -> Sums:
-        problem = reshape(convention, self.problem)
+        problem = problem_under(convention, self.problem)
         rest = (
             convention if convention is REFERENCE else convention.without(*_GEOMETRY, *ARITHMETIC)
         )
         if rest.non_finite not in (None, "operands-zeroed"):  # The others leave the sums alone.
             rest = rest.without("non_finite")
         if (known := self._sums.get((problem, rest))) is None:
-            known = Sums(problem, apply(rest, self.problem, self.operands))
+            known = Sums(problem, operands_under(rest, self.problem, self.operands))
             _remember(self._sums, (problem, rest), known)
         return known
 

@@ -10,6 +10,13 @@ from conformance.meaning.geometry import Axis, Border, Pad, PaddingWord
 
 Op = Literal["conv", "conv-transpose", "grad-input", "grad-kernel"]
 OPS: tuple[Op, ...] = get_args(Op)
+FACTORS: dict[Op, tuple[str, str]] = {
+    "conv": ("input", "kernel"),
+    "conv-transpose": ("input", "kernel"),
+    "grad-input": ("grad_output", "kernel"),
+    "grad-kernel": ("input", "grad_output"),
+}
+"""The two operands that each op multiplies: the data first, then the weights."""
 
 Memory = Literal["contiguous", "channels-last", "strided", "reversed", "cropped"]
 MEMORY_ORDERS: tuple[Memory, ...] = get_args(Memory)
@@ -144,13 +151,13 @@ class Operands(Struct, frozen=True, gc=False):
     """Where all are known to be integers: bounds on the two factors and on the bias."""
 
     def factors(self, op: Op) -> tuple[Array, Array]:
-        """Return the two tensors that `op` multiplies: the data first, then the weights."""
-        if self.grad_output is None:
-            return self.input, self.kernel
-        if op == "grad-input":
-            return self.grad_output, self.kernel
-        return self.input, self.grad_output
+        data, weights = FACTORS[op]
+        return getattr(self, data), getattr(self, weights)
 
     def named(self) -> dict[str, Array]:
-        tensors = {name: getattr(self, name) for name in ("input", "kernel", "bias", "grad_output")}
-        return {name: tensor for name, tensor in tensors.items() if tensor is not None}
+        tensors = {"input": self.input, "kernel": self.kernel}
+        if self.bias is not None:
+            tensors["bias"] = self.bias
+        if self.grad_output is not None:
+            tensors["grad_output"] = self.grad_output
+        return tensors

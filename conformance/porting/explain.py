@@ -7,15 +7,16 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from conformance.diagnosis.wording import causes_of, describe, join
+from conformance.diagnosis.wording import causes_of, describe
 from conformance.errors import InputError, UsageError
 from conformance.judge.verdict import compare
-from conformance.meaning.convention import Cause, Convention, reshape
+from conformance.meaning.convention import Cause, Convention, problem_under
 from conformance.meaning.dtypes import DTYPES, Array, DType
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
 from conformance.porting.readings import DEFAULTS, Reading, readings
 from conformance.results.model import Verdict
+from conformance.text import listed
 
 THOROUGH = 1 << 24
 """The effort of a search that has one output to explain, not thousands."""
@@ -92,7 +93,7 @@ def _could_improve(answer: Answer, reading: Reading) -> bool:
         return True
     if answer.convention is None or not {"padding", "stride"} & {*answer.causes}:
         return False
-    seen = reshape(answer.convention, answer.problem).axes
+    seen = problem_under(answer.convention, answer.problem).axes
     pairs = zip(seen, reading.problem.axes, strict=False)
     return all((a.stride, a.before) == (b.stride, b.before) for a, b in pairs)
 
@@ -153,7 +154,7 @@ def _answer(reading: Reading, dtype: DType) -> Answer:
         if value != DEFAULTS.get(name) or name in causes or judgement.aspect == "shape"
     ]
     if assumed:
-        text += f" (This assumes {join(assumed)}.)"
+        text += f" (This assumes {listed(assumed)}.)"
     return Answer(judgement.verdict, causes, text, problem, convention)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from conformance.meaning.convention import Convention, Rounding, channels_read, reshape
+from conformance.meaning.convention import Convention, Rounding, channels_read, problem_under
 from conformance.meaning.dtypes import DTYPES
 from conformance.meaning.geometry import Axis
 from conformance.meaning.problem import Problem
@@ -30,7 +30,7 @@ class Plan(NamedTuple):
 
 def plans(problem: Problem, source: Convention, target: Convention) -> Iterator[Plan]:
     """Yield ways to get the source's result, from the most native call to the most assisted."""
-    rewired = Plan(reshape(source, problem), *_rewiring(problem, source, target))
+    rewired = Plan(problem_under(source, problem), *_rewiring(problem, source, target))
     same_integers = (source.overflow, source.rounding) == (target.overflow, target.rounding)
     if same_integers or not DTYPES[problem.dtype].is_integer:
         yield from _paddings(rewired, target)
@@ -54,7 +54,11 @@ def _widened(plan: Plan, source: Convention) -> Plan:
 def _paddings(plan: Plan, target: Convention) -> Iterator[Plan]:
     """Yield the plan with the case's word, with explicit pads, and with the image padded first."""
     problem = plan.problem
-    if problem.padding and reshape(target, problem).pads == problem.pads and _word_gives(problem):
+    if (
+        problem.padding
+        and problem_under(target, problem).pads == problem.pads
+        and _word_gives(problem)
+    ):
         yield plan
     if not problem.is_transposed:
         axes = [
@@ -71,7 +75,7 @@ def _paddings(plan: Plan, target: Convention) -> Iterator[Plan]:
 
 def _word_gives(problem: Problem) -> bool:
     """Say whether the problem's word still stands for its pads."""
-    return reshape(Convention(stride=problem.strides), problem).axes == problem.axes
+    return problem_under(Convention(stride=problem.strides), problem).axes == problem.axes
 
 
 def _after(axis: Axis) -> int:

@@ -8,10 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from conformance.api import PathLike
+from conformance.backends.client import WorkerClient
 from conformance.backends.messages import Outcome, encode_request
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
-from conformance.backends.spec import Backend, parse_spec
-from conformance.backends.worker import Worker
+from conformance.backends.spec import BackendLike, parse_spec
 from conformance.casefile.case import Layer
 from conformance.casefile.data import operands_of
 from conformance.casefile.loader import load_cases
@@ -25,14 +25,14 @@ from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Operands, Problem
 from conformance.meaning.sums import Sums
 from conformance.porting.plans import plans
-from conformance.report.wording import counted
 from conformance.scripts import comment, function_source, source_of
+from conformance.text import counted
 from conformance.worker.adapter import VARIABLES
 
 
 def port(
     path: PathLike,
-    source: Backend,
+    source: BackendLike,
     target: str,
     *,
     k: str | None = None,
@@ -72,7 +72,12 @@ def _function_name(title: str, taken: Container[str]) -> str:
 
 
 def port_instance(
-    pool: Pool, source: Worker, target: Worker, instance: Instance, title: str, name: str
+    pool: Pool,
+    source: WorkerClient,
+    target: WorkerClient,
+    instance: Instance,
+    title: str,
+    name: str,
 ) -> tuple[str, str]:
     """Return the imports, and a function of this name with a comment that says what was checked."""
     problem = instance.problem
@@ -105,7 +110,7 @@ def port_instance(
 
 
 def _convention_of(
-    source: Worker, trials: list[Instance], outcomes: list[Outcome], title: str
+    source: WorkerClient, trials: list[Instance], outcomes: list[Outcome], title: str
 ) -> Convention:
     """Return all that the source declares or shows, which must reproduce each of its outputs."""
     convention = relevant_parts(
@@ -144,7 +149,7 @@ def _matches(instance: Instance, convention: Convention, outcome: Outcome) -> bo
     return instance.reproduces(convention, output, problem.channels // problem.groups)
 
 
-def _label(worker: Worker) -> str:
+def _label(worker: WorkerClient) -> str:
     return f"{worker.spec.name} {worker.greeting.version if worker.greeting else ''}".strip()
 
 

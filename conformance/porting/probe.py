@@ -12,14 +12,14 @@ from msgspec.structs import replace
 
 from conformance.backends.messages import Outcome, encode_request
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
-from conformance.backends.spec import Backend, parse_spec
+from conformance.backends.spec import BackendLike, parse_spec
 from conformance.casefile.case import Fill, Layer
 from conformance.casefile.data import operands_of
 from conformance.diagnosis.wording import describe
 from conformance.errors import UnexplainedError, UsageError
 from conformance.judge.shapes import dropped_pixels
 from conformance.judge.verdict import Judgement, compare
-from conformance.meaning.convention import REFERENCE, Convention, reshape
+from conformance.meaning.convention import REFERENCE, Convention, problem_under
 from conformance.meaning.dtypes import Array
 from conformance.meaning.geometry import Axis, Border, Pad, PaddingWord
 from conformance.meaning.instance import Instance
@@ -75,7 +75,7 @@ class Profile(msgspec.Struct, frozen=True):
 
 
 def probe(
-    target: Backend, kernel: int | Sequence[int] = (4, 4), *, timeout: float = DEFAULT_TIMEOUT
+    target: BackendLike, kernel: int | Sequence[int] = (4, 4), *, timeout: float = DEFAULT_TIMEOUT
 ) -> Profile:
     """Measure a function `f(image, kernel)` of two planes, or a backend's idea of `same`."""
     sides = tuple(kernel) if isinstance(kernel, Sequence) else (kernel, kernel)
@@ -98,7 +98,7 @@ class _Prober:
         # Even and divisible by the usual strides, and with room for a dilated window in the middle.
         size = 12 * (max(kernel) + 2), 12 * (max(kernel) + 3)
         problem, convention = self._identify(kernel, size)
-        seen = reshape(convention, problem)
+        seen = problem_under(convention, problem)
         pads, rule = size_rule(seen, self._grown(kernel, seen))
         border = self._border(kernel, size, seen)
         flipped = convention.flipped_axes(2)
@@ -187,7 +187,7 @@ class _Prober:
         for step in range(1, max(seen.strides) + 1):
             size = tuple(axis.size + step for axis in seen.axes)
             problem, convention = self._identify(kernel, size)
-            yield reshape(convention, problem)
+            yield problem_under(convention, problem)
 
     def _border(self, kernel: Shape, size: Shape, seen: Problem) -> Border | None:
         overhang = max(max(a.before, a.reach - a.size - a.before) for a in seen.axes)
@@ -196,7 +196,7 @@ class _Prober:
         if overhang == 1 and seen.border in ("replicate", "symmetric"):  # Alike for one cell.
             with contextlib.suppress(UnexplainedError):
                 problem, convention = self._identify(tuple(side + 4 for side in kernel), size)
-                return reshape(convention, problem).border
+                return problem_under(convention, problem).border
         return seen.border
 
     def _integers(self, kernel: Shape, problem: Problem, convention: Convention) -> dict[str, str]:
@@ -211,7 +211,8 @@ class _Prober:
         if outcome.output.dtype != np.uint8:
             return {"returns": outcome.output.dtype.name}
         instance = Instance(
-            replace(reshape(convention.without("kernel_layout"), problem), dtype="uint8"), operands
+            replace(problem_under(convention.without("kernel_layout"), problem), dtype="uint8"),
+            operands,
         )
         judgement = compare(instance, outcome.output, effort=THOROUGH)
         if judgement.verdict == "mismatch":

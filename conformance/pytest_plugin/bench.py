@@ -8,20 +8,22 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from conformance.backends.pool import Pool
-from conformance.backends.spec import Spec
+from conformance.backends.spec import BackendSpec
 from conformance.casefile.case import Case
 from conformance.casefile.loader import load_cases
 from conformance.errors import ConformanceError, InputError
-from conformance.gate.baseline import check
+from conformance.gate.baseline import mark_against
 from conformance.gate.decide import is_accepted
 from conformance.gate.policy import Policy
 from conformance.results import model
 from conformance.results.settle import settle
-from conformance.runner import Runner
+from conformance.runner import FinishedRow, Runner
 
 
 class Bench:
-    def __init__(self, specs: list[Spec], policy: Policy, timeout: float, slow: bool) -> None:
+    def __init__(
+        self, specs: list[BackendSpec], policy: Policy, timeout: float, slow: bool
+    ) -> None:
         self.specs = {spec.name: spec for spec in specs}
         self.files: dict[str, Path] = {}
         """The file of each case that was loaded, in order."""
@@ -30,7 +32,7 @@ class Bench:
         self._pools = ExitStack()
         self._runners: dict[str, Runner] = {}
         self._misused: dict[str, str] = {}
-        self._rows: dict[str, dict[str, tuple[model.Case, list[model.Cell]]]] = defaultdict(dict)
+        self._rows: dict[str, dict[str, FinishedRow]] = defaultdict(dict)
 
     def load(self, path: Path) -> list[Case]:
         cases = load_cases([os.path.relpath(path)], slow=self._slow)
@@ -39,20 +41,20 @@ class Bench:
                 raise InputError(f"{path}: '{case.id}' is a duplicate of an id in {other}")
         return cases
 
-    def judge(self, case: Case, backend: str) -> tuple[model.Case, model.Cell]:
+    def judge(self, case: Case, backend: str) -> tuple[model.CaseRecord, model.Cell]:
         """Run one case, and return its cell as the gate would decide it alone."""
         if backend in self._misused:
             raise ConformanceError(self._misused[backend])
         [row] = self._runner(backend).rows([case])
         self._rows[backend][case.id] = row
         # The row stays as it came, since the gate decides it again with all the others.
-        record, cell = row[0], replace(row[1][0])
+        record, cell = row.record, replace(row.cells[0])
         settle([cell])
         if self._policy.update_baseline:
             is_right = is_accepted(cell, record, self._policy.strict)
             cell.baselined = not is_right and cell.verdict != "unavailable"
         elif self._baseline is not None:
-            check(self._baseline, cell, record)
+            mark_against(self._baseline, cell, record)
         cell.ok = is_accepted(cell, record, self._policy.strict)
         return record, cell
 

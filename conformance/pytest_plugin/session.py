@@ -19,7 +19,7 @@ from conformance.pytest_plugin.items import BENCH, CaseFile, CellItem, is_case_f
 from conformance.report.outputs import Outputs
 from conformance.report.text import summary
 from conformance.results.merging import join
-from conformance.results.model import Backend, Results
+from conformance.results.model import BackendRecord, Results
 
 _CHANNEL = "conformance"
 
@@ -132,7 +132,9 @@ class Session:
         for name, count in plan.selected.items():
             columns = [backend for backend in results.backends if backend.name == name]
             if not columns:
-                columns.append(Backend(name=name, version="", unavailable="none of its tests ran"))
+                columns.append(
+                    BackendRecord(name=name, version="", unavailable="none of its tests ran")
+                )
                 results.backends += columns
             # Hosts with different releases make a column each; the first answers for any gap.
             columns[0].selected = count - sum(len(results.column(c)) for c in columns[1:])

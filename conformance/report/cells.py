@@ -3,8 +3,8 @@
 from typing import Literal
 
 from conformance.report.text import rerun_command
-from conformance.results.model import Case, Cell
-from conformance.results.outcomes import outcome_of
+from conformance.results.model import CaseRecord, Cell
+from conformance.results.signatures import signature_of
 
 Status = Literal["passed", "failed", "unsupported", "expected failure"]
 
@@ -18,9 +18,9 @@ def status_of(cell: Cell) -> Status:
 
 
 def headline(cell: Cell) -> str:
-    return f"{outcome_of(cell)}. {cell.surprise}" if cell.surprise else str(outcome_of(cell))
+    return f"{signature_of(cell)}. {cell.surprise}" if cell.surprise else str(signature_of(cell))
 
 
-def diagnosis(cell: Cell, case: Case) -> str:
+def diagnosis(cell: Cell, case: CaseRecord) -> str:
     lines = headline(cell), cell.detail, f"rerun: {rerun_command(case, cell.backend)}"
     return "\n".join(filter(None, lines))

@@ -3,9 +3,8 @@
 import textwrap
 from itertools import groupby
 
-from conformance.gate.decide import some
-from conformance.report.wording import counted, printable
 from conformance.results.model import Change
+from conformance.text import counted, first_few, printable
 
 
 def heading(change: Change) -> str:
@@ -26,7 +25,7 @@ def changes_text(changes: list[Change], most_cases: int = 5) -> str:
             lines.append(
                 f"  {change.kind} in {counted(count, 'case')}: {change.before} -> {change.after}"
             )
-            lines.append(f"    {some(change.cases, count, most_cases)}")
+            lines.append(f"    {first_few(change.cases, count, most_cases)}")
             lines += textwrap.wrap(
                 change.detail, 100, initial_indent=" " * 4, subsequent_indent=" " * 4
             )

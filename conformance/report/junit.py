@@ -4,7 +4,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from conformance.report.cells import diagnosis, headline, status_of
-from conformance.results.model import JUDGED, Case, Cell, Results
+from conformance.results.model import JUDGED, CaseRecord, Cell, Results
 
 # XML 1.0 has no way to write these, not even escaped.
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -34,7 +34,7 @@ def junit_xml(results: Results) -> bytes:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
 
 
-def _test(cell: Cell, case: Case, column: str) -> Element:
+def _test(cell: Cell, case: CaseRecord, column: str) -> Element:
     test = Element("testcase", classname=column, name=case.id)
     status = status_of(cell)
     if status == "failed":

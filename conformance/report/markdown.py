@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from conformance.gate.decide import share_judged, some
+from conformance.gate.decide import share_judged
 from conformance.report.cells import Status, status_of
 from conformance.report.changes import heading
 from conformance.report.text import outcome, title
-from conformance.report.wording import percentage, printable
 from conformance.results.model import Change, Results
+from conformance.text import first_few, percentage, printable
 
 _MOST_ROWS = 20
 _LONGEST_TEXT = 240
@@ -50,7 +50,11 @@ def markdown_summary(results: Results) -> str:
 
 def _changes(changes: list[Change]) -> str:
     rows = [
-        [_code(heading(c)), c.kind, *map(_code, (c.before, c.after, some(c.cases, len(c.cases))))]
+        [
+            _code(heading(c)),
+            c.kind,
+            *map(_code, (c.before, c.after, first_few(c.cases, len(c.cases)))),
+        ]
         for c in changes
     ]
     return _section("Changes", ["backend", "change", "before", "after", "cases"], rows)

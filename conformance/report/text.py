@@ -6,10 +6,10 @@ import textwrap
 from collections import Counter
 
 from conformance.errors import INCOMPLETE, PASSED
-from conformance.gate.decide import share_judged, some
-from conformance.report.wording import counted, percentage
+from conformance.gate.decide import share_judged
 from conformance.results.findings import not_as_written
-from conformance.results.model import Backend, Case, Cell, Finding, Results
+from conformance.results.model import BackendRecord, CaseRecord, Cell, Finding, Results
+from conformance.text import counted, first_few, percentage
 
 _MOST_FINDINGS = 6
 _MOST_REASONS = 20
@@ -35,7 +35,7 @@ def summary(results: Results, width: int = 100) -> str:
             notes += _wrap(f"{backend.label}, accepted: {', '.join(accepted)}", width, first="")
         rewritten = list(not_as_written(column, cases).items())
         for reason, ids in rewritten[:_MOST_FINDINGS]:
-            named = some(ids, len(ids), _MOST_NAMED)
+            named = first_few(ids, len(ids), _MOST_NAMED)
             notes += _wrap(f"{backend.label}, not as written ({reason}): {named}", width, first="")
         if more := len(rewritten[_MOST_FINDINGS:]):
             notes.append(f"{backend.label}, not as written: {counted(more, 'more reason')}.")
@@ -58,7 +58,7 @@ def title(finding: Finding) -> str:
     return " + ".join(finding.causes) or finding.verdict
 
 
-def rerun_command(case: Case, backend: str) -> str:
+def rerun_command(case: CaseRecord, backend: str) -> str:
     path = [case.file] if case.file else []
     return shlex.join(["conformance", "run", *path, "--backend", backend, "--case", case.id])
 
@@ -71,7 +71,9 @@ def _heading(cell: Cell) -> str:
     return "baselined" if cell.baselined and cell.verdict != "unsupported" else cell.verdict
 
 
-def _table(columns: list[tuple[Backend, list[Cell]]], cases: dict[str, Case]) -> list[str]:
+def _table(
+    columns: list[tuple[BackendRecord, list[Cell]]], cases: dict[str, CaseRecord]
+) -> list[str]:
     counts = [Counter(map(_heading, column)) for _, column in columns]
     headings = [h for h in _COUNTED if h != "baselined" or any(c[h] for c in counts)]
     rows = [["backend", "version", *headings, "judged"]]
@@ -91,7 +93,9 @@ def _table(columns: list[tuple[Backend, list[Cell]]], cases: dict[str, Case]) ->
     ]
 
 
-def _failure(finding: Finding, backend: Backend, example: Case, width: int) -> list[str]:
+def _failure(
+    finding: Finding, backend: BackendRecord, example: CaseRecord, width: int
+) -> list[str]:
     shared = f"; fails {finding.shared}" if finding.shared else ""
     heading = f"FAIL {backend.label}: {title(finding)} in {counted(finding.count, 'case')}{shared}"
     return [

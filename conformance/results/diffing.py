@@ -6,15 +6,15 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import get_args
 
-from conformance.results.model import Backend, Cell, Change, ChangeKind, Results
-from conformance.results.outcomes import is_unsearched, outcome_of, possible_outcomes
+from conformance.results.model import BackendRecord, Cell, Change, ChangeKind, Results
+from conformance.results.signatures import is_unsearched, possible_signatures, signature_of
 
 ABSENT = "not run"
 
 
 def changes_within(results: Results) -> list[Change]:
     """Compare each column of a backend with its next, on the cases that both ran."""
-    columns: dict[str, list[Backend]] = defaultdict(list)
+    columns: dict[str, list[BackendRecord]] = defaultdict(list)
     for backend in results.backends:
         if backend.unavailable is None:
             columns[backend.name].append(backend)
@@ -32,7 +32,7 @@ def changes_between(old: Results, new: Results) -> list[Change]:
     return [c for before, after in _pairs(old, new) for c in _compare(old, before, new, after)]
 
 
-def _pairs(old: Results, new: Results) -> Iterator[tuple[Backend, Backend]]:
+def _pairs(old: Results, new: Results) -> Iterator[tuple[BackendRecord, BackendRecord]]:
     """Pair columns by name and environment, and what is left of them by name alone."""
     left, right = list(old.backends), list(new.backends)
     for identify in attrgetter("label"), attrgetter("name"):
@@ -45,7 +45,9 @@ def _pairs(old: Results, new: Results) -> Iterator[tuple[Backend, Backend]]:
     yield from ((backend, backend) for backend in left + right)
 
 
-def _compare(old: Results, before: Backend, new: Results, after: Backend) -> list[Change]:
+def _compare(
+    old: Results, before: BackendRecord, new: Results, after: BackendRecord
+) -> list[Change]:
     earlier = {cell.case: cell for cell in old.column(before) if before in old.backends}
     later = {cell.case: cell for cell in new.column(after) if after in new.backends}
     old_digests, digests = ({case.id: case.digest for case in r.cases} for r in (old, new))
@@ -54,7 +56,7 @@ def _compare(old: Results, before: Backend, new: Results, after: Backend) -> lis
         if name not in later:
             groups["removed", "run", ABSENT].append(cell)
         elif (was := earlier.get(name)) is None:
-            groups["added", ABSENT, "run" if cell.ok else str(outcome_of(cell))].append(cell)
+            groups["added", ABSENT, "run" if cell.ok else str(signature_of(cell))].append(cell)
         elif not _is_same(was, cell):
             kind = _kind(was, cell) if old_digests[name] == digests[name] else "edited"
             telling = was if cell.verdict == "agree" else cell
@@ -79,10 +81,10 @@ def _compare(old: Results, before: Backend, new: Results, after: Backend) -> lis
 
 def _label(cell: Cell, other: Cell) -> str:
     """Name a cell's outcome, and its declaration where nothing else sets it apart."""
-    is_alike = outcome_of(cell) == outcome_of(other)
+    is_alike = signature_of(cell) == signature_of(other)
     if is_alike and cell.declared and not other.declared:
-        return f"{outcome_of(cell)}, as declared"
-    return str(outcome_of(cell))
+        return f"{signature_of(cell)}, as declared"
+    return str(signature_of(cell))
 
 
 def _is_same(old: Cell, new: Cell) -> bool:
@@ -96,7 +98,7 @@ def _is_same(old: Cell, new: Cell) -> bool:
         return False
     if old.verdict == new.verdict == "differs" and not (old.inconclusive and new.inconclusive):
         return not set(old.fitting_conventions).isdisjoint(new.fitting_conventions)
-    return bool(possible_outcomes(old) & possible_outcomes(new))
+    return bool(possible_signatures(old) & possible_signatures(new))
 
 
 def _kind(old: Cell, new: Cell) -> ChangeKind:

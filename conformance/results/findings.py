@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from conformance.meaning.convention import Cause
 from conformance.meaning.problem import Problem
-from conformance.results.model import Aspect, Case, Cell, Finding, Verdict
+from conformance.results.model import Aspect, CaseRecord, Cell, Finding, Verdict
 from conformance.results.patterns import Contrast
 
 # A group joins one with more causes unless that one is smaller by more than this factor.
@@ -23,7 +23,7 @@ class _Key(NamedTuple):
     causes: frozenset[Cause] = frozenset()
 
 
-def find(column: list[Cell], cases: Mapping[str, Case]) -> list[Finding]:
+def findings_of(column: list[Cell], cases: Mapping[str, CaseRecord]) -> list[Finding]:
     """Return one backend's findings: failures first, and the largest first."""
     contrast = Contrast([cases[c.case] for c in column if c.is_right])
     findings = []
@@ -55,7 +55,7 @@ def find(column: list[Cell], cases: Mapping[str, Case]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (finding.ok, -finding.count))
 
 
-def _failing_layers(cells: list[Cell], cases: Mapping[str, Case]) -> list[Case]:
+def _failing_layers(cells: list[Cell], cases: Mapping[str, CaseRecord]) -> list[CaseRecord]:
     """Return each cell's case, with a stack cut down to the layer that the verdict is about."""
     return [replace(case := cases[c.case], layers=(case.layers[c.layer],)) for c in cells]
 
@@ -94,7 +94,7 @@ def kind_of(verdict: Verdict, aspect: Aspect, detail: str) -> str:
     return f"{verdict} {without_numbers[:80]}"
 
 
-def not_as_written(column: list[Cell], cases: Mapping[str, Case]) -> dict[str, list[str]]:
+def not_as_written(column: list[Cell], cases: Mapping[str, CaseRecord]) -> dict[str, list[str]]:
     """Return the user's own cases that a library cannot express, by the reason."""
     ids: dict[str, list[str]] = defaultdict(list)
     for cell in column:

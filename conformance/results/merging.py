@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from conformance import __version__
 from conformance.errors import InputError
-from conformance.results.model import Backend, Case, Cell, Results
+from conformance.results.model import BackendRecord, CaseRecord, Cell, Results
 from conformance.results.pictures import Gallery, merge_galleries
 
 # The shards of one CI job land on whatever machines are free.
@@ -18,17 +18,17 @@ _FACTS_OF_THE_MACHINE = ("cpu", "threads")
 
 @dataclass
 class _Column:
-    backend: Backend
+    backend: BackendRecord
     cells: dict[str, Cell] = field(default_factory=dict)
 
-    def takes(self, backend: Backend, cells: list[Cell]) -> bool:
+    def takes(self, backend: BackendRecord, cells: list[Cell]) -> bool:
         return (
             _identity(backend) == _identity(self.backend)
             and not set(backend.shards) & set(self.backend.shards)
             and not any(cell.case in self.cells for cell in cells)
         )
 
-    def absorb(self, other: Backend) -> None:
+    def absorb(self, other: BackendRecord) -> None:
         own = self.backend
         own.selected += other.selected
         own.shards = tuple(sorted(own.shards + other.shards))
@@ -69,9 +69,9 @@ def join(parts: Mapping[str, Results]) -> Results:
     )
 
 
-def _cases(parts: Mapping[str, Results]) -> list[Case]:
+def _cases(parts: Mapping[str, Results]) -> list[CaseRecord]:
     """Return each case once, with those of shards back in the order of a whole run."""
-    found: dict[str, tuple[tuple[int, int], str, Case]] = {}
+    found: dict[str, tuple[tuple[int, int], str, CaseRecord]] = {}
     first_shard = next((n for n, part in enumerate(parts.values()) if part.shards), 0)
     for number, (source, part) in enumerate(parts.items()):
         index, step = part.shards[0] if len(part.shards) == 1 else (0, 1)
@@ -88,7 +88,7 @@ def _cases(parts: Mapping[str, Results]) -> list[Case]:
     return [case for _, _, case in sorted(found.values(), key=lambda entry: entry[0])]
 
 
-def _place(backend: Backend, cells: list[Cell], columns: list[_Column]) -> _Column:
+def _place(backend: BackendRecord, cells: list[Cell], columns: list[_Column]) -> _Column:
     if column := next((column for column in columns if column.takes(backend, cells)), None):
         column.absorb(backend)
     else:
@@ -97,20 +97,20 @@ def _place(backend: Backend, cells: list[Cell], columns: list[_Column]) -> _Colu
     return column
 
 
-def _pictures(part: Results, backend: Backend) -> Gallery:
+def _pictures(part: Results, backend: BackendRecord) -> Gallery:
     key = backend.name, backend.environment
     own = [p for p in part.gallery.pictures if (p.backend, p.environment) == key]
     return replace(part.gallery, pictures=own)
 
 
-def _identity(backend: Backend) -> tuple[object, ...]:
+def _identity(backend: BackendRecord) -> tuple[object, ...]:
     facts = {k: v for k, v in backend.facts.items() if k not in _FACTS_OF_THE_MACHINE}
     library = backend.library, backend.version, backend.declaration, facts
     cut = backend.selection, {total for _, total in backend.shards}
     return backend.name, backend.environment, library, cut, backend.strict, backend.require
 
 
-def _tell_apart(backends: list[Backend]) -> None:
+def _tell_apart(backends: list[BackendRecord]) -> None:
     """Give columns that share a label an environment: the version, a fact, or else a number."""
     for rivals in _rivals(backends):
         if len({backend.version for backend in rivals}) > 1:
@@ -123,14 +123,14 @@ def _tell_apart(backends: list[Backend]) -> None:
         _extend(groups[0], (f"run {number + 1}" for number in range(len(groups[0]))))
 
 
-def _rivals(backends: list[Backend]) -> list[list[Backend]]:
-    groups: dict[str, list[Backend]] = defaultdict(list)
+def _rivals(backends: list[BackendRecord]) -> list[list[BackendRecord]]:
+    groups: dict[str, list[BackendRecord]] = defaultdict(list)
     for backend in backends:
         groups[backend.label].append(backend)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _extend(backends: list[Backend], words: Iterable[str]) -> None:
+def _extend(backends: list[BackendRecord], words: Iterable[str]) -> None:
     for backend, word in zip(backends, words, strict=True):
         backend.environment = f"{backend.environment}, {word}" if backend.environment else word
 

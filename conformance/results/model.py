@@ -31,7 +31,7 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     pass
 
 
-class Backend(Record, kw_only=True):
+class BackendRecord(Record, kw_only=True):
     """A column of the matrix."""
 
     name: str
@@ -60,7 +60,7 @@ class Backend(Record, kw_only=True):
         return f"{self.name} ({self.environment})" if self.environment else self.name
 
 
-class Case(Record, kw_only=True):
+class CaseRecord(Record, kw_only=True):
     """A row of the matrix: what the reference makes of one case."""
 
     id: str
@@ -227,8 +227,8 @@ class Change(Record, kw_only=True):
 
 class Results(Record, kw_only=True):
     format: Literal[1]
-    backends: list[Backend]
-    cases: list[Case]
+    backends: list[BackendRecord]
+    cases: list[CaseRecord]
     cells: list[Cell]
     version: str = ""
     """Of conv-conformance."""
@@ -259,14 +259,14 @@ class Results(Record, kw_only=True):
     def shards(self) -> list[tuple[int, int]]:
         return sorted({shard for backend in self.backends for shard in backend.shards})
 
-    def column(self, backend: Backend) -> list[Cell]:
+    def column(self, backend: BackendRecord) -> list[Cell]:
         key = backend.name, backend.environment
         return [cell for cell in self.cells if (cell.backend, cell.environment) == key]
 
     def set_environment(self, name: str) -> None:
         """Name the environment of one run's columns, before the gate decides."""
         if name:
-            records: list[Backend | Cell] = [*self.backends, *self.cells]
+            records: list[BackendRecord | Cell] = [*self.backends, *self.cells]
             for record in records:
                 record.environment = f"{name}, {record.environment}".removesuffix(", ")
             given = {backend.name: backend.environment for backend in self.backends}

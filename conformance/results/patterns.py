@@ -7,7 +7,7 @@ import numpy as np
 
 from conformance.meaning.dtypes import Array
 from conformance.meaning.features import features_of
-from conformance.results.model import Case
+from conformance.results.model import CaseRecord
 
 _MOST_CLAUSES = 3
 _MOST_COMPARED = 5000
@@ -75,10 +75,10 @@ _FLAGS = {
 class Contrast:
     """Holds the passing cases of one backend, against which groups of failing ones are set."""
 
-    def __init__(self, passing: list[Case]) -> None:
+    def __init__(self, passing: list[CaseRecord]) -> None:
         self._passing = passing
 
-    def shared_by(self, failing: list[Case]) -> str:
+    def shared_by(self, failing: list[CaseRecord]) -> str:
         if not self._passing or len(failing) < _FEWEST_FOR_A_PATTERN:
             return ""
         return _shared(_table(failing), self._passing_table)
@@ -88,7 +88,7 @@ class Contrast:
         return _table(self._passing)
 
 
-def _table(cases: list[Case]) -> dict[str, Array]:
+def _table(cases: list[CaseRecord]) -> dict[str, Array]:
     sample = cases[:: -(-len(cases) // _MOST_COMPARED)]
     rows = [features_of(case.layers[-1], case.traits) for case in sample]
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}

@@ -19,7 +19,7 @@ Sign = Literal["out-of-range", "fractions", "nan-contained", "nan-spread"]
 """What only a case's numbers can tell, and the table of conventions needs to know."""
 
 
-class Tensor(Struct, frozen=True, gc=False):
+class Box(Struct, frozen=True, gc=False):
     """A box cut from a tensor."""
 
     shape: Shape
@@ -58,13 +58,13 @@ class Picture(Struct, omit_defaults=True, gc=False):
 
 class Gallery(Struct, omit_defaults=True):
     pictures: list[Picture] = []
-    tensors: list[Tensor] = []
+    tensors: list[Box] = []
     """Each is stored once, however many cells show it."""
     is_whole: bool = False
     """It comes of a small run, and has every cell."""
 
 
-Shot = tuple[Picture, dict[Role, Tensor]]
+Shot = tuple[Picture, dict[Role, Box]]
 """A picture that is in no gallery yet, with its tensors."""
 
 
@@ -75,7 +75,7 @@ def assemble(shots: Iterable[Shot], *, has_every_cell: bool) -> Gallery:
         by_cell.setdefault(_cell(shot[0]), shot)
     is_whole = has_every_cell and len({case for case, _, _ in by_cell}) <= SMALL_RUN
     pictures, room = [], BUDGET
-    numbers: dict[Tensor, int] = {}
+    numbers: dict[Box, int] = {}
     for picture, tensors in by_cell.values():
         cost = sum([len(tensor.data) for tensor in set(tensors.values()) if tensor not in numbers])
         if is_whole or cost <= room:

@@ -11,7 +11,7 @@ from conformance.meaning.dtypes import DTYPES
 from conformance.meaning.geometry import BORDERS, Axis, Border, same_pads
 from conformance.meaning.problem import Problem
 from conformance.report.page.grid import Grid
-from conformance.results.model import Case, Cell
+from conformance.results.model import CaseRecord, Cell
 from conformance.results.pictures import Sign
 
 _NATIVE, _COMPOSED = "Native", "Padded by the adapter"
@@ -172,7 +172,7 @@ def conventions(grid: Grid) -> list[Line]:
     ]
 
 
-def _topics(case: Case) -> list[Topic]:
+def _topics(case: CaseRecord) -> list[Topic]:
     """Return the topics on which a wrong convention could not give the right output by chance."""
     problem = case.layers[0]
     if len(case.layers) > 1 or not problem.batch:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from conformance.meaning.convention import Cause, reshape
+from conformance.meaning.convention import Cause, problem_under
 from conformance.meaning.problem import Problem, Shape
 from conformance.results.model import Cell, Dropped, Flip, Results, Verdict
 from conformance.results.pictures import Picture
@@ -84,7 +84,7 @@ class Grid:
             self.cells[place], self.codes[place] = cell, looks.setdefault(look, len(looks))
             if cell.convention is not None:
                 given = case.layers[cell.layer]
-                if (solved := reshape(cell.convention, given)) != given:
+                if (solved := problem_under(cell.convention, given)) != given:
                     self.solved[place] = solved
         self.looks = list(looks)
         self.pictures: dict[int, Picture] = {

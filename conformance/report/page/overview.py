@@ -7,14 +7,14 @@ from conformance.gate.decide import share_judged
 from conformance.report.page.grid import STATES, Grid, State
 from conformance.report.text import title
 from conformance.results.findings import not_as_written
-from conformance.results.model import Backend, Finding
+from conformance.results.model import BackendRecord, Finding
 
 _NARROWEST_BAR = 1.5
 
 
 @dataclass(slots=True)
 class Column:
-    backend: Backend
+    backend: BackendRecord
     counts: Counter[State]
     judged: float
     """A percentage."""
@@ -52,7 +52,7 @@ def columns(grid: Grid) -> list[Column]:
     ]
 
 
-def rewritten(grid: Grid) -> list[tuple[Backend, str, list[str]]]:
+def rewritten(grid: Grid) -> list[tuple[BackendRecord, str, list[str]]]:
     """Return the user's own cases that each library cannot express as they are written."""
     cases = {case.id: case for case in grid.results.cases}
     return [

@@ -16,7 +16,7 @@ from conformance.meaning.geometry import Axis
 from conformance.meaning.problem import LINE_NAMES
 from conformance.report.page.grid import STATES, Grid, state_of
 from conformance.report.text import rerun_command
-from conformance.results.model import Case
+from conformance.results.model import CaseRecord
 
 _CELLS_PER_BLOCK = 4096
 _ID_MARK = "CASE_ID"
@@ -50,7 +50,7 @@ def _index(grid: Grid) -> dict[str, Any]:
     groups: dict[Hashable, int] = {}
     kinds: dict[Hashable, int] = {}
     axes: dict[tuple[Axis, ...], int] = {}
-    files: dict[str, Case] = {}
+    files: dict[str, CaseRecord] = {}
     rows = []
     for case in results.cases:
         first = case.layers[0]

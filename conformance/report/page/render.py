@@ -14,8 +14,8 @@ from conformance.report.page.conventions import conventions
 from conformance.report.page.grid import STATES, Grid
 from conformance.report.page.payload import blocks
 from conformance.report.text import outcome, rerun_command
-from conformance.report.wording import counted, percentage, sentence
 from conformance.results.model import Results
+from conformance.text import counted, percentage, sentence
 
 _HERE = Path(__file__).parent
 _MODULE_SYNTAX = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)

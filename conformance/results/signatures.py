@@ -10,7 +10,7 @@ from conformance.meaning.convention import Cause
 from conformance.results.model import Cell, Verdict
 
 
-class Outcome(NamedTuple):
+class Signature(NamedTuple):
     verdict: Verdict
     causes: tuple[Cause, ...] = ()
 
@@ -18,8 +18,8 @@ class Outcome(NamedTuple):
         return f"{self.verdict}: {' + '.join(self.causes)}" if self.causes else self.verdict
 
 
-def outcome_of(cell: Cell) -> Outcome:
-    return Outcome(cell.verdict, cell.causes)
+def signature_of(cell: Cell) -> Signature:
+    return Signature(cell.verdict, cell.causes)
 
 
 def is_unsearched(cell: Cell) -> bool:
@@ -27,8 +27,8 @@ def is_unsearched(cell: Cell) -> bool:
     return cell.verdict == "mismatch" and cell.brief_search
 
 
-def possible_outcomes(cell: Cell) -> set[Outcome]:
-    possible = {Outcome("differs", rival.causes) for rival in cell.explanations}
+def possible_signatures(cell: Cell) -> set[Signature]:
+    possible = {Signature("differs", rival.causes) for rival in cell.explanations}
     if cell.inconclusive:
-        possible.add(Outcome("mismatch"))
-    return possible | {outcome_of(cell)}
+        possible.add(Signature("mismatch"))
+    return possible | {signature_of(cell)}

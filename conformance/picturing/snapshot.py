@@ -10,13 +10,13 @@ from conformance.judge.trials import Trial
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem, Shape
-from conformance.results.pictures import Role, Scene, Sign, Tensor
+from conformance.results.pictures import Box, Role, Scene, Sign
 
 _LONGEST_SIDE = 32
 _MOST_VALUES = 2048
 _MOST_CHANNELS = 16
 
-Snapshot = tuple[Scene, dict[Role, Tensor]]
+Snapshot = tuple[Scene, dict[Role, Box]]
 Place = Sequence[float]
 """A point in a tensor, as a fraction of each axis, so that it carries over to other tensors."""
 
@@ -127,7 +127,7 @@ def _box(shape: Shape) -> Shape:
     return first, min(channels, _MOST_CHANNELS, room // first), *depth, *plane
 
 
-def _cut(array: Array, place: Place) -> Tensor:
+def _cut(array: Array, place: Place) -> Box:
     shape, size = array.shape, _box(array.shape)
     start = [0] * array.ndim
     if size != shape:
@@ -138,7 +138,7 @@ def _cut(array: Array, place: Place) -> Tensor:
         array = array[*[slice(a, a + side) for a, side in zip(start, size, strict=True)]]
     values = array.astype("<f8")
     if ((small := values.astype("i1")) == values).all():
-        return Tensor(shape, tuple(start), size, "int8", small.tobytes())
+        return Box(shape, tuple(start), size, "int8", small.tobytes())
     if ((single := values.astype("<f4")) == values).all(where=values == values):
-        return Tensor(shape, tuple(start), size, "float32", single.tobytes())
-    return Tensor(shape, tuple(start), size, "float64", values.tobytes())
+        return Box(shape, tuple(start), size, "float32", single.tobytes())
+    return Box(shape, tuple(start), size, "float64", values.tobytes())

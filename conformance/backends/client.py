@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from conformance.backends.declaration import Declaration, parse_declaration
 from conformance.backends.messages import (
-    Failure,
+    EncodedRequest,
+    FailureKind,
     Greeting,
     Outcome,
     ProtocolError,
     ReplyReader,
-    Request,
 )
 from conformance.backends.process import Process, describe_status
-from conformance.backends.spec import Spec
+from conformance.backends.spec import BackendSpec
 from conformance.errors import UsageError
 from conformance.worker.protocol import VERSION
 
@@ -30,14 +30,14 @@ _BATCH_BYTES = 1 << 18
 
 
 class _Job(NamedTuple):
-    request: Request
+    request: EncodedRequest
     callback: Callback
     refusal: str | None = None
     """Why the declaration rules it out. It then only keeps its place in the order."""
 
 
-class Worker:
-    def __init__(self, spec: Spec, timeout: float, show_output: bool) -> None:
+class WorkerClient:
+    def __init__(self, spec: BackendSpec, timeout: float, show_output: bool) -> None:
         self.spec = spec
         self.greeting: Greeting | None = None
         self.declaration = Declaration()
@@ -62,7 +62,7 @@ class Worker:
     def wants_to_write(self) -> bool:
         return self._has_greeted and bool(self._outgoing or self._waiting)
 
-    def submit(self, request: Request, callback: Callback) -> None:
+    def submit(self, request: EncodedRequest, callback: Callback) -> None:
         if self.unavailable is not None:
             callback(Outcome.failed("unavailable", self.unavailable))
         else:
@@ -196,7 +196,7 @@ class Worker:
         process.log_tail = b""
         return status, " | ".join(lines[-3:])
 
-    def _fail(self, failure: Failure, reason: str = "") -> None:
+    def _fail(self, failure: FailureKind, reason: str = "") -> None:
         had_greeted = self._has_greeted
         status, last_words = self._end_process(grace=1 if failure == "crash" else 0)
         reason = f"the worker {reason or describe_status(status)}"

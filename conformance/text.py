@@ -1,4 +1,7 @@
-"""Small pieces of text that every format writes alike."""
+"""Small pieces of text that every message and format writes alike."""
+
+from collections.abc import Iterable
+from itertools import islice
 
 
 def counted(count: int, noun: str) -> str:
@@ -20,3 +23,13 @@ def sentence(text: str) -> str:
     if text.partition(" ")[0].isalpha():
         text = text[0].upper() + text[1:]
     return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
+def first_few(names: Iterable[str], count: int, most: int = 3) -> str:
+    """Name the first few of `count` things."""
+    shown = ", ".join(islice(names, most))
+    return f"{shown} and {count - most:,} more" if count > most else shown
+
+
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -14,13 +14,13 @@ import numpy as np
 from conformance.backends.messages import Outcome
 from conformance.casefile.case import Case
 from conformance.diagnosis.wording import causes_of
-from conformance.judge.snapshot import Snapshot, signs_of, snapshot
 from conformance.judge.trials import Trial
 from conformance.judge.verdict import AGREE, Judgement
 from conformance.meaning.convention import Convention
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Problem
+from conformance.picturing.snapshot import Snapshot, signs_of, snapshot
 from conformance.results.findings import kind_of, smallness
 from conformance.results.model import NOT_RUN
 from conformance.results.pictures import SMALL_RUN, Gallery, Picture, Shot, assemble

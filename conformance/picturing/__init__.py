@@ -1,0 +1,1 @@
+"""Keep the numbers that the report draws. Nothing here decides a verdict."""

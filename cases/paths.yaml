@@ -67,6 +67,16 @@ cases:
         reversed-view:   {$h: 13, $w: 15, memory: reversed}
 
   - <<: *on-a-path
+    id: path-one-line
+    description: An output of one column tempts a kernel to treat its rows as one long row.
+    memory: channels-last
+    sweep:
+      path: *paths
+      output:
+        column: {input.shape: [2, $g*$in, 17, $kw], stride: [1, 2]}
+        row:    {input.shape: [2, $g*$in, $kh, 17], stride: [2, 1]}
+
+  - <<: *on-a-path
     id: path-values
     padding: 1
     sweep:

@@ -16,7 +16,6 @@ Choose = Callable[[Sequence[Any]], Any]
 Swarm = Mapping[str, Any]
 """One setting for each knob. Features that are off for a while let the others show their faults."""
 
-_OFF_ON: dict[Any, float] = {False: 1, True: 1}
 KNOBS: dict[str, dict[Any, float]] = {
     "op": dict.fromkeys(OPS, 1) | {"conv": 12},
     "rank": {2: 14, 1: 2, 3: 1},
@@ -24,11 +23,11 @@ KNOBS: dict[str, dict[Any, float]] = {
     "memory": dict.fromkeys(MEMORY_ORDERS, 1) | {"contiguous": 5, "channels-last": 4},
     "border": dict.fromkeys(BORDERS, 1) | {"zeros": 6},
     "padding": {"none": 2, "even": 4, "uneven": 2, "wide": 1, "word": 2},
-    "stride": _OFF_ON,
-    "dilation": _OFF_ON,
+    "stride": {False: 3, True: 2, "one-axis": 2},
+    "dilation": {False: 4, True: 2, "one-axis": 1},
     "groups": {False: 5, True: 2},
     "batch": {False: 4, True: 1},
-    "bias": _OFF_ON,
+    "bias": {False: 1, True: 1},
     "channels": {"one": 3, "few": 8, "blocks": 2},
     "extent": {"small": 20, "blocks": 2, "large-kernel": 1, "tiny-image": 1},
     "square": {False: 3, True: 1},
@@ -47,12 +46,7 @@ def draw(choose: Choose, swarm: Swarm) -> Sketch:
     if dtype.is_integer and op != "conv":
         dtype = DTYPES["float32"]
     word = choose(get_args(PaddingWord)) if swarm["padding"] == "word" else None
-    first = _side(choose, swarm, word, is_last=False)
-    sides = [first]
-    for axis in range(1, swarm["rank"]):
-        sides.append(
-            first if swarm["square"] else _side(choose, swarm, word, axis == swarm["rank"] - 1)
-        )
+    sides = _sides(choose, swarm, word)
     counts = {"one": (1,), "few": (1, 2, 3, 4), "blocks": (1, 2, *_BLOCKS)}[swarm["channels"]]
     inputs, outputs, groups = choose(counts), choose(counts), 1
     if swarm["groups"]:
@@ -83,6 +77,20 @@ def draw(choose: Choose, swarm: Swarm) -> Sketch:
         kernel=kernel,
         calls=3 if swarm["oddity"] == "repeated" else 1,
     )
+
+
+def _sides(choose: Choose, swarm: Swarm, word: PaddingWord | None) -> list[Side]:
+    rank = swarm["rank"]
+    if swarm["square"]:
+        return [_side(choose, swarm, word, is_last=False)] * rank
+    # Code that checks one axis for a fast path goes wrong when only the other is special.
+    only = {
+        knob: choose(range(rank)) for knob in ("stride", "dilation") if swarm[knob] == "one-axis"
+    }
+    return [
+        _side(choose, {**swarm, **{k: a == axis for k, a in only.items()}}, word, axis == rank - 1)
+        for axis in range(rank)
+    ]
 
 
 def _side(choose: Choose, swarm: Swarm, word: PaddingWord | None, is_last: bool) -> Side:

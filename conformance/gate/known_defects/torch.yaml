@@ -68,11 +68,12 @@ defects:
         out_width: 1
         stride_width: "> 1"
         stride_height: 1
-        in_per_group: "< 4"
-        out_per_group: "> 4"
+        in_per_group: 1
+        kernel_width: "> 1"
+        dilation_width: 1
     reason: >-
-      On channels-last data with few input channels and a single output column, oneDNN steps down
-      the rows by the width's stride. It was confirmed on an emulated Sapphire Rapids without AMX.
+      On channels-last data with one input channel in a group and a single output column, oneDNN
+      can step down the rows by the width's stride. It was confirmed on an emulated Sapphire Rapids.
     example:
       input: {shape: [2, 1, 5, 3]}
       kernel: {shape: [32, 1, 3, 3]}

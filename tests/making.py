@@ -13,6 +13,20 @@ from conformance.meaning.instance import Instance
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NAIVE = f"{EXAMPLES / 'naive.py'}:my_conv"
+HEAD = f"""\
+import os, signal, sys, time
+import numpy as np
+sys.path.insert(0, {str(EXAMPLES)!r})
+from naive import my_conv
+
+def right(x, w, pads=((0, 0), (0, 0))):
+    return my_conv(x, w, None, (1, 1), pads, (1, 1), 1)
+
+"""
+FIVE = "cases:\n" + "".join(
+    f"  - {{id: n{n}, input: {{shape: [{n}, 9]}}, kernel: {{shape: [3, 3]}}}}\n"
+    for n in range(5, 10)
+)
 
 
 def instance(input=(1, 2, 7, 8), kernel=(3, 2, 3, 3), **keys):

@@ -3,38 +3,21 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
-import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import needs
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from making import EXAMPLES, NAIVE, cells, instance
+from making import EXAMPLES, FIVE, HEAD, NAIVE, cells, instance
 
 import conformance
 from conformance.backends import client
-from conformance.backends.messages import EncodedRequest, ProtocolError, ReplyReader
+from conformance.backends.messages import EncodedRequest, ProtocolError, ReplyReader, encode_request
+from conformance.backends.pool import Pool
 from conformance.backends.spec import parse_spec
-
-HEAD = f"""\
-import os, signal, sys, time
-import numpy as np
-sys.path.insert(0, {str(EXAMPLES)!r})
-from naive import my_conv
-
-def right(x, w, pads=((0, 0), (0, 0))):
-    return my_conv(x, w, None, (1, 1), pads, (1, 1), 1)
-
-"""
-FIVE = "cases:\n" + "".join(
-    f"  - {{id: n{n}, input: {{shape: [{n}, 9]}}, kernel: {{shape: [3, 3]}}}}\n"
-    for n in range(5, 10)
-)
 
 
 @pytest.fixture
@@ -202,6 +185,10 @@ def test_a_declaration_excuses_only_what_it_reproduces(run):
         ("sys.exit(3)", "error", "SystemExit"),
         ("np.ones(1 << 45)", "error", "MemoryError"),
         ("1 / 0", "error", "ZeroDivisionError: division by zero (at mine.py:"),
+        ("np.einsum('ab', x)", "error", "(at mine.py:"),
+        ("[(os.write(4, b'.'), time.sleep(0.4)) for _ in iter(int, 1)]", "timeout", "no answer"),
+        ("[os.write(4, b'.' * 9999) for _ in iter(int, 1)]", "error", "no line end"),
+        ("return np.zeros((1, 1, 5000, 5000), 'f')", "error", "too large to take"),
         ("return None", "error", "returned NoneType"),
         ("return right(x, w).astype(str)", "error", "not of numbers"),
         ("os.write(4, b'noise\\n')", "error", "broke the protocol"),
@@ -309,62 +296,6 @@ def test_an_interpreter_may_have_an_at_sign_in_its_path():
     assert (spec.target, spec.python) == ("a@b/mine.py:f", "/opt/python@3.9/bin/python")
 
 
-def is_running(pid):
-    state = subprocess.run(
-        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
-    ).stdout
-    return state.strip()[:1] not in ("", "Z")
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_no_process_and_keeps_what_was_judged(write, tmp_path, number):
-    source = """
-def f(x, w):
-    if x.shape[2] == 7:
-        child = os.fork()
-        if child:
-            time.sleep(1)
-            open('pids.tmp', 'w').write(f'{os.getppid()} {os.getpid()} {child}')
-            os.rename('pids.tmp', 'pids')
-        time.sleep(99)
-    return right(x, w)
-"""
-    write("mine.py", HEAD + source)
-    arguments = [
-        sys.executable,
-        "-m",
-        "conformance",
-        "run",
-        write("c.yaml", FIVE),
-        "-b",
-        "mine.py:f",
-    ]
-    host = subprocess.Popen(
-        arguments,
-        cwd=tmp_path,
-        stderr=subprocess.PIPE,
-        text=True,
-        # A test run in the background would pass on that it ignores Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    deadline = time.monotonic() + 60
-    while not (tmp_path / "pids").exists() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    host.send_signal(number)
-    assert "Traceback" not in host.communicate(timeout=60)[1]
-    pids = Path(tmp_path / "pids").read_text().split()
-    while any(map(is_running, pids)) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert not any(map(is_running, pids))
-    if number != signal.SIGKILL:
-        results = json.loads((tmp_path / "reports" / "results.json").read_text())
-        assert (host.returncode, results["interrupted"], list(cells(results))) == (
-            3,
-            True,
-            ["n5", "n6"],
-        )
-
-
 ANY_JSON = st.recursive(
     st.none()
     | st.booleans()
@@ -416,3 +347,70 @@ def f(x, w): return right(x, w[:, :, ::-1, ::-1])
 f.conformance = {'op_conventions': {'conv': {'flip': True}}}
 """
     assert run(source).status == 0
+
+
+def test_a_backend_that_runs_out_of_memory_costs_one_cell(run):
+    source = """
+import resource
+def f(x, w):
+    if x.shape[2] == 7:
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, resource.RLIM_INFINITY))
+        hoard = [bytes(1 << 24) for _ in iter(int, 1)]
+    return right(x, w)
+"""
+    assert verdicts(run(source)) == ["agree", "agree", "error", "agree", "agree"]
+
+
+def test_what_a_backend_prints_is_shown_when_asked(run, capfd):
+    source = "def f(x, w):\n    print('height', x.shape[2])\n    return right(x, w)"
+    run(source)
+    assert capfd.readouterr().err == ""
+    run(source, show_output=True)
+    assert capfd.readouterr().err == "".join(f"height {n}\n" for n in range(5, 10))
+
+
+def test_declined_calls_keep_their_place_in_the_order(write):
+    path, order = write("mine.py", HEAD + "def f(x, w): return right(x, w)"), []
+    with Pool([parse_spec(f"{path}:f")]) as pool:
+        for stride in 1, 2, 1:
+            made = instance(stride=stride)
+            request = encode_request(made.problem, made.operands)
+            pool.workers[0].submit(request, lambda outcome: order.append(outcome.failure))
+        pool.settle()
+    assert order == [None, "unsupported", None]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "message"),
+    [
+        ({"algorithm": {"fft": {"fractions": True}}}, "cannot depend on the numbers"),
+        (
+            {"conventions": {"flip": True}, "op_conventions": {"conv": {"flip": False}}},
+            "not switch 'flip' off",
+        ),
+    ],
+)
+def test_a_declaration_that_could_have_no_effect_is_refused(run, declaration, message):
+    with pytest.raises(conformance.UsageError, match=message):
+        run(f"def f(x, w): pass\nf.conformance = {declaration}")
+
+
+def test_a_declared_difference_that_takes_any_output_proves_nothing(run):
+    source = "def f(x, w): return x * 0 + 7\nf.conformance = {'conventions': {'overflow': 'wrap'}}"
+    results = run(source, "cases: [{id: a, dtype: uint8, input: [[100, 200]], kernel: [[1e9]]}]")
+    assert (results.cells[0].proves_nothing, results.status) == (True, 3)
+
+
+def test_a_border_that_small_pads_cannot_tell_is_named_by_the_wide_ones(run):
+    source = """
+def f(x, w, pads, border):
+    return right(np.pad(x, ((0, 0), (0, 0), *pads), "symmetric"), w)
+"""
+    cases = (
+        "cases: [{id: b, input: {shape: [6, 7]}, kernel: {shape: [3, 3]}, border: reflect,"
+        " sweep: {padding: [1, 2]}}]"
+    )
+    narrow, wide = (results := run(source, cases)).cells
+    assert (narrow.convention.border, wide.convention.border) == ("symmetric", "symmetric")
+    assert "cannot tell that from border: it uses the border replicate" in narrow.detail
+    assert results.findings[0].detail == "It uses the border symmetric for reflect."

@@ -148,6 +148,10 @@ def test_the_command_exits_with_2_on_a_mistake(command, write):
         ("input: [[300]], kernel: [[1]], dtype: uint8", "uint8 cannot hold 300"),
         ("input: [[0.5]], kernel: [[1]], dtype: uint8", "uint8 cannot hold 0.5"),
         ("input: [[1e39]], kernel: [[1]]", "float32 cannot hold 1e+39"),
+        ("input: [[1e400]], kernel: [[1]]", "'1e400' is not a number"),
+        ("input: {shape: [4, 4], scale: 1e5}, kernel: box, dtype: float16", "cannot hold 100000"),
+        ("input: [[1]], kernel: box, sweep: {bias: [true]}", "every combination is invalid"),
+        (f"{PLAIN}, stride:\N{NO-BREAK SPACE}2", "no-break space"),
         (f"{PLAIN}, sweep: {{strid: [1]}}", "sweep.strid: unknown key. Did you mean 'stride'?"),
         (f"{PLAIN}, sweep: {{stride: [1, 0]}}", "sweep.stride[1]: expected a whole number >= 1"),
         (f"{PLAIN}, sweep: {{$n: [1]}}", "not used"),
@@ -163,6 +167,7 @@ BOMB = "anchors:\n  - &a0 [1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
     f"  - &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12)
 )
 HUNDRED = list(range(1, 101))
+FIFTY = HUNDRED[:50]
 
 
 @pytest.mark.parametrize(
@@ -178,6 +183,13 @@ HUNDRED = list(range(1, 101))
         f"cases: [{{id: a, {PLAIN},"
         f" sweep: {{stride: {HUNDRED}, padding: {HUNDRED}, calls: {HUNDRED}}}}}]",
         "#" * (65 << 20),
+        f"anchors: [&long {'x' * (1 << 20)}]\ncases: [{{tags: [{'*long, ' * 5000}]}}]",
+        "cases:\n"
+        + f"- {{id: a, {PLAIN}, sweep: {{stride: {HUNDRED}, padding: {HUNDRED}}}}}\n" * 101,
+        f"cases: [{{id: a, {PLAIN}, combine: triples,"
+        f" sweep: {{stride: {FIFTY}, padding: {FIFTY}, calls: {FIFTY}, dilation: {FIFTY}}}}}]",
+        f"cases: [{{id: a, {PLAIN}, dilation: 100000, expect: {{error: true}}}}]",
+        "cases: [{id: a, input: [[1]], layers: [{kernel: [[1]], repeat: 999}, {repeat: 2}]}]",
     ],
     ids=[
         "aliases",
@@ -189,6 +201,11 @@ HUNDRED = list(range(1, 101))
         "work",
         "sweep",
         "file",
+        "aliased-text",
+        "many-sweeps",
+        "triples",
+        "dilated",
+        "layers",
     ],
 )
 def test_input_past_a_limit_is_refused_under_a_memory_cap(tmp_path, text):
@@ -255,10 +272,17 @@ def test_files_that_cannot_be_read_whole_are_refused(one, tmp_path):
     np.save(tmp_path / "pickled.npy", np.array([{}]), allow_pickle=True)
     (tmp_path / "cut.png").write_bytes((SUITE / "shapes.png").read_bytes()[:400])
     (tmp_path / "deep.ppm").write_bytes(b"P6 4 4 65535 " + bytes(96))
+    (tmp_path / "twelve.ppm").write_bytes(b"P6 4 4 4095 " + bytes(96))
+    (tmp_path / "script.png").write_bytes(b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 4 4\n")
+    page = Image.fromarray(GREY)
+    page.save(tmp_path / "pages.tiff", save_all=True, append_images=[page])
     for name, message in (
         ("pickled.npy", "not a .npy"),
         ("cut.png", "cannot be read"),
         ("deep.ppm", "16-bit"),
+        ("twelve.ppm", "would be rescaled"),
+        ("script.png", "is none of"),
+        ("pages.tiff", "several frames"),
     ):
         with pytest.raises(InputError, match=message):
             one(f"input: {{file: {name}}}, kernel: box")
@@ -412,3 +436,29 @@ def test_a_damaged_file_loads_or_is_refused_in_words(tmp_path_factory, rng, name
 def test_a_baseline_in_a_folder_of_cases_is_passed_over(write):
     write("folder/baseline.yaml", "baseline: 1\nbackends: []")
     assert len(load_cases([write("folder/cases.yaml", CLEAN).parent])) == 1
+
+
+@pytest.mark.parametrize("text", [CLEAN + "---\n", CLEAN + "anchors: [&a 1, &a 2]\n"])
+def test_a_mistake_is_placed_in_any_file_that_can_be_read(load, text):
+    with pytest.raises(InputError, match=r"case\.yaml:6: strid: unknown key"):
+        load(text.replace("stride", "strid"))
+
+
+def test_a_long_run_of_digits_is_no_number(one):
+    with pytest.raises(InputError, match="is not a number"):
+        one(f"input: [[{'1' * 1_000_000}x]], kernel: box")
+
+
+def test_one_file_serves_a_kernel_and_its_transpose(load, tmp_path):
+    np.save(tmp_path / "k.npy", np.arange(4.0).reshape(1, 1, 2, 2))
+    keys = "input: {shape: [1, 2, 3, 3]}, kernel: {file: k.npy, layout: hwio}"
+    cases = load(f"cases: [{{id: a, {keys}}}, {{id: b, op: conv-transpose, {keys}}}]")
+    kernels = [case.layers[0].kernel.ravel().tolist() for case in cases]
+    assert kernels == [[0, 2, 1, 3], [0, 1, 2, 3]]
+
+
+def test_a_linked_folder_is_read_and_a_hidden_one_is_not(write, tmp_path):
+    for folder in "cases", "cases/.hidden", "elsewhere":
+        write(f"{folder}/c.YML", f"cases: [{{id: {folder}, {PLAIN}}}]")
+    (tmp_path / "cases" / "more").symlink_to(tmp_path / "elsewhere")
+    assert [case.id for case in load_cases([tmp_path / "cases"])] == ["cases", "elsewhere"]

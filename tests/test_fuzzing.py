@@ -116,6 +116,8 @@ def test_the_exit_status(command, write):
     assert command("fuzz", "-b", "mine.py:f", "--cases", 50).status == 3
     assert command("fuzz", "-b", NAIVE, "--op", "conv-transpose").status == 3
     assert command("fuzz", "-b", NAIVE, "--op", "transposed").status == 2
+    assert command("fuzz", "-b", NAIVE, "--timeout", -1).status == 2
+    assert "is not a folder" in command("fuzz", "-b", NAIVE, "--out", "mine.py/found").err
 
 
 @needs("scipy")

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import subprocess
 import sys
 import venv
 
@@ -45,6 +46,14 @@ def test_all_unsupported_even_with_a_baseline(command, backend):
         assert "no case judged" in done.out
 
 
+def test_refusing_invalid_problems_is_not_enough(command, write):
+    write("stub.py", "def f(x, w): raise ValueError if x.size < 9 else NotImplementedError")
+    write("more.yaml", "cases: [{id: a, input: [[1]], kernel: box, expect: {error: true}}]")
+    assert command("run", "more.yaml", "-b", "stub.py:f").status == 0
+    done = command("run", "more.yaml", "cases", "-b", "stub.py:f")
+    assert (done.status, "no case judged" in done.out) == (3, True)
+
+
 def test_a_missing_shard(command, run):
     for index in 1, 3:
         assert run(shard=(index, 3), out=f"part{index}").ok
@@ -59,6 +68,8 @@ def test_a_missing_environment(command, run):
     assert done.status == 3
     assert "The environment new left no results" in done.out
     assert command("report", "reports").status == 3, "merging again must not forget it"
+    run(environment="new", out="new")
+    assert command("report", "reports", "new").status == 0
 
 
 def test_truncated_results(command, run, tmp_path):
@@ -92,6 +103,10 @@ def test_a_stale_baseline(command, run, backend, write):
         (["--baseline", "nonesuch.yaml"], "there is no baseline nonesuch.yaml"),
         (["--update-baseline"], "name its file"),
         (["--baseline", "cases/small.yaml", "--update-baseline"], "is not a baseline"),
+        (["--junit", "mine.py/junit.xml"], "mine.py is not a folder"),
+        (["--markdown", "cases"], "cases is a folder"),
+        (["--markdown", "cases/small.yaml"], "would be overwritten"),
+        (["--timeout", "0"], "above zero"),
         (["--shard", "half"], "takes I/N"),
         (["nonesuch.yaml"], "nonesuch.yaml"),
     ],
@@ -109,3 +124,32 @@ def test_the_function_has_the_options_of_the_command():
     renamed = {"backend": "backends", "case": "ids"}
     options = {renamed.get(name, name) for name in inspect.signature(running.run).parameters}
     assert options == set(inspect.signature(api.run).parameters) - {"progress"}
+
+
+@pytest.mark.parametrize(("redirection", "status"), [(">/dev/full", 3), (">&-", 0)])
+def test_a_lost_standard_output_loses_no_results(tmp_path, redirection, status):
+    script = f'"$0" -m conformance {" ".join(RUN)} {redirection}'
+    done = subprocess.run(["sh", "-c", script, sys.executable], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, b"Traceback" in done.stderr) == (status, False)
+    assert json.loads((tmp_path / "reports" / "results.json").read_text())["status"] == 0
+
+
+def test_a_full_disk_leaves_the_baseline_and_the_results_as_they_were(run, backend, tmp_path):
+    run(baseline="b.yaml", update_baseline=True, out="reports")
+    backend(flips=True)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    for options in "", "--baseline b.yaml --update-baseline":
+        script = f'ulimit -f 0; "$0" -m conformance {" ".join(RUN)} {options}'
+        done = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, text=True)
+        assert (done.returncode, done.stderr.startswith("error: cannot write")) == (2, True)
+        assert {p: p.read_bytes() for p in tmp_path.rglob("*") if p.is_file()} == before
+
+
+def test_a_lost_declaration_is_a_change(command, run, backend, tmp_path):
+    backend(flips=True)
+    run(out="undeclared")
+    with (tmp_path / "mine.py").open("a") as source:
+        source.write("conv.conformance['conventions'] = {'flip': True}")
+    run(out="declared")
+    (change,) = json.loads(command("diff", "declared", "undeclared", "--json").out)
+    assert (change["kind"], change["before"]) == ("broken", "differs: flip, as declared")

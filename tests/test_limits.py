@@ -124,3 +124,9 @@ def test_the_facts_of_each_format_are_its_librarys(name):
     info = ml_dtypes.finfo(dtype.numpy)
     facts = float(info.eps) / 2, float(info.max), float(info.tiny)
     assert (dtype.roundoff, dtype.highest, dtype.smallest_normal) == facts
+
+
+def test_an_infinite_weight_may_give_nan_only_over_the_padding():
+    made = instance([[1, 2], [3, 4]], [[float("inf")]], padding=[[0, 0], [1, 0]])
+    refused = made.expectation().wrong(np.full((1, 1, 2, 3), np.nan, np.float32))
+    assert refused[0, 0].tolist() == [[False, True, True]] * 2

@@ -370,3 +370,17 @@ def test_explain_takes_a_bias_that_broadcasts_and_a_bare_volume():
     x, w, y = (t[0, 0] for t in (made.operands.input, made.operands.kernel, output_of(made)))
     answer = conformance.explain(x, w, y + 2, bias=2, layout="dhw", kernel_layout="dhw")
     assert answer.verdict == "agree"
+
+
+def test_a_narrowing_that_changes_nothing_is_not_the_cause():
+    rng = np.random.default_rng(0)
+    x, w = rng.random((9, 9), np.float32), rng.random((3, 3), np.float32)
+    y = sum(weight * x[i : i + 7, j : j + 7] for (i, j), weight in np.ndenumerate(w))
+    text = str(conformance.explain(x.tolist(), w.tolist(), y.tolist()))
+    assert ("float32 accumulator" in text, "TF32" in text) == (True, False)
+
+
+def test_a_forgotten_bias_is_noticed():
+    x, w = np.arange(25.0).reshape(1, 1, 5, 5) ** 2, np.array([2.0, 3.0]).reshape(2, 1, 1, 1)
+    y = x * w.reshape(2, 1, 1) + np.array([0.5, -7]).reshape(2, 1, 1)
+    assert "as a bias would make it" in str(conformance.explain(x, w, y))

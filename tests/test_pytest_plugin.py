@@ -111,3 +111,8 @@ def test_a_mistake_in_a_file_is_placed(session, write):
 def test_the_shipped_suite_can_be_collected(session):
     status, output = session(ON, "--conformance-suite", "--collect-only", "-q", "-k", "impulse")
     assert (status, f"impulse[{MINE}]" in output) == (0, True)
+
+
+def test_a_gating_option_is_never_ignored(session):
+    status, output = session("--conformance-baseline", "nonesuch.yaml")
+    assert (status, "there is no baseline" in output) == (pytest.ExitCode.USAGE_ERROR, True)

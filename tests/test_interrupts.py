@@ -1,0 +1,143 @@
+"""A signal leaves no process behind, and keeps what was judged."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from making import FIVE, HEAD, cells
+
+from conformance.interrupts import Interrupts
+
+HANGS_AT_THE_THIRD = """
+def f(x, w):
+    if x.shape[2] == 7:
+        child = os.fork()
+        if child:
+            time.sleep(1)
+            open('ready.tmp', 'w').write(f'{os.getpid()} {child}')
+            os.rename('ready.tmp', 'ready')
+        time.sleep(99)
+    return right(x, w)
+"""
+THREADED = "import threading\nthreading.Thread(target=time.sleep, args=[99], daemon=True).start()"
+RUN = "conformance", "run", "c.yaml", "-b", "mine.py:f"
+PYTEST = "pytest", "c.yaml", "--conformance-backend", "mine.py:f"
+
+
+@pytest.fixture
+def interrupt(write, tmp_path):
+    """Signal a command once its backend has written `ready`, and wait for all its processes."""
+
+    def as_in_a_terminal():  # A test run in the background would pass on what it ignores.
+        for ending in signal.SIGINT, signal.SIGHUP:
+            signal.signal(ending, signal.SIG_DFL)
+
+    def interrupt(arguments, source, number):
+        write("mine.py", HEAD + source)
+        write("c.yaml", FIVE)
+        host = subprocess.Popen(
+            [sys.executable, "-m", *arguments],
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            preexec_fn=as_in_a_terminal,
+        )
+        wait_until((tmp_path / "ready").exists)
+        group = os.getpgid(int((tmp_path / "ready").read_text().split()[0]))
+        host.send_signal(number)
+        output = host.communicate(timeout=60)[0]
+        assert "Traceback" not in output
+        wait_until(lambda: not is_running(group))
+        return host.returncode, output
+
+    return interrupt
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_running(group):
+    table = subprocess.check_output(["ps", "-A", "-o", "pgid=,stat="], text=True)
+    return any(
+        int(n) == group and state[0] != "Z" for n, state in map(str.split, table.splitlines())
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "number", "status"),
+    [
+        (RUN, signal.SIGINT, 3),
+        (RUN, signal.SIGTERM, 3),
+        (RUN, signal.SIGHUP, 3),
+        (PYTEST, signal.SIGINT, pytest.ExitCode.INTERRUPTED),
+        (PYTEST, signal.SIGTERM, pytest.ExitCode.INTERRUPTED),
+    ],
+)
+def test_what_was_judged_is_kept(interrupt, tmp_path, arguments, number, status):
+    assert interrupt(arguments, HANGS_AT_THE_THIRD, number)[0] == status
+    results = json.loads((tmp_path / "reports" / "results.json").read_text())
+    assert (results["interrupted"], list(cells(results))) == (True, ["n5", "n6"])
+
+
+@pytest.mark.parametrize("start", ["", THREADED], ids=["supervised", "threaded"])
+def test_a_killed_host_leaves_no_hung_worker(interrupt, start):
+    assert interrupt(RUN, start + HANGS_AT_THE_THIRD, signal.SIGKILL)[0] == -signal.SIGKILL
+
+
+@pytest.mark.parametrize(
+    "options", [("--seconds", "99"), ("--cases", "40")], ids=["search", "shrink"]
+)
+def test_the_fuzzer_writes_what_it_has_found(interrupt, tmp_path, options):
+    source = """
+def f(x, w):
+    with open('calls', 'a') as calls:
+        calls.write('.')
+    if os.path.getsize('calls') == 41:
+        time.sleep(1)
+        open('ready.tmp', 'w').write(str(os.getpid()))
+        os.rename('ready.tmp', 'ready')
+        time.sleep(99)
+    return np.full_like(right(x, w), 77)
+f.conformance = {"dtypes": ["float32"]}
+"""
+    if "--cases" in options:  # The first worker makes the search, and its successor the replay.
+        source = source.replace(
+            "os.path.getsize('calls') == 41", "FIRST.setdefault(0, os.path.getsize('calls')) > 1"
+        )
+    arguments = "conformance", "fuzz", "-b", "mine.py:f", "--out", "found", *options
+    status, output = interrupt(arguments, "FIRST = {}" + source, signal.SIGINT)
+    assert (status, "until it was interrupted" in output) == (1, True)
+    (case,) = (tmp_path / "found").glob("mismatch-*.yaml")
+    assert "neither replayed nor shrunk" in " ".join(case.read_text().split())
+    assert case.with_suffix(".py").is_file()
+
+
+def test_an_interrupt_before_anything_is_judged_is_incomplete(interrupt):
+    source = "open('r', 'w').write(str(os.getpid()))\nos.rename('r', 'ready')\ntime.sleep(99)"
+    arguments = "conformance", "fuzz", "-b", "mine.py:f"
+    assert interrupt(arguments, source, signal.SIGTERM) == (3, "error: interrupted\n")
+
+
+def test_no_signal_stops_the_saving():
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with Interrupts():
+            with pytest.raises(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGTERM)
+            signal.raise_signal(signal.SIGTERM)
+        with Interrupts() as interrupts:
+            assert list(interrupts.held_after("ab")) == ["a", "b"]
+            signal.raise_signal(signal.SIGTERM)
+        assert interrupts.has_come
+        assert signal.getsignal(signal.SIGTERM) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -59,6 +59,10 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
     if not (is_close or leaves_half):
         return
     tried = _PRECISIONS if is_close else ("float16", "float32")
+    noise_per_roundoff = 2 * math.sqrt(sums.problem.terms + 1) * typical
+    # Any narrowing brings a float32 accumulator along, which alone would make a mild one fit.
+    if dtype.name == "float64" and (error <= DTYPES["float32"].roundoff * noise_per_roundoff).all():
+        tried = ("float32",)
     narrower = [p for p in tried if _is_narrower(p, dtype.name)]
     held = [p for p in narrower if p != dtype.name and np.array_equal(narrow(output, p), output)]
     felt_by = {p: _changed_operands(sums, p) for p in narrower}
@@ -76,7 +80,7 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
     # was left out of a long sum, so the error must look like noise as well.
     for name in "float32", "float16", "bfloat16":
         accumulator = DTYPES[name]
-        noise = 2 * accumulator.roundoff * math.sqrt(sums.problem.terms + 1) * typical
+        noise = accumulator.roundoff * noise_per_roundoff
         if sums.is_integral:
             noise[typical <= accumulator.exact_up_to] = 0
         fits = name in held or name == dtype.name != "float32"

@@ -104,6 +104,22 @@ cases:
 
   - {id: many-items, input: {shape: [1025, 1, 3, 4]}, kernel: {shape: [1, 1, 2, 2]}}
 
+  - &many-planes
+    id: many-planes
+    description: >
+      A GPU's grid holds 65,535 blocks along its outer axes. The libraries that are called once for
+      each plane have no float16, which keeps this quick.
+    input: {shape: [$batch, $c, 1, 2]}
+    kernel: {shape: [$c, $in, 1, 2]}
+    dtype: float16
+    sweep:
+      planes:
+        items:     {$batch: 65537, $c: 1, $in: 1}
+        dense:     {$batch: 4097, $c: 16, $in: 16}
+        depthwise: {$batch: 4097, $c: 16, $in: 1, groups: 16}
+
+  - {<<: *many-planes, id: many-planes-float32, dtype: float32, tags: [slow]}
+
   - id: large-planes
     description: Offsets past 8, 15 and 16 bits, along one axis and over a plane.
     input: {shape: $shape}

@@ -191,6 +191,19 @@ cases:
       padding: [valid, 2]
       bias: [false, true]
 
+  - id: nearly-symmetric
+    description: A test for symmetry that stops early is fooled by one weight, wherever it is.
+    input: {shape: [12, 13]}
+    kernel: {shape: [$kh, $kw], fill: mirrored, set: [{at: [$i, $j], value: 11}]}
+    sweep:
+      weight:
+        row-outer:    {$kh: 1, $kw: 7, $i: 0, $j: 1}
+        row-inner:    {$kh: 1, $kw: 7, $i: 0, $j: 4}
+        column-outer: {$kh: 7, $kw: 1, $i: 5, $j: 0}
+        column-inner: {$kh: 7, $kw: 1, $i: 2, $j: 0}
+        plane-inner:  {$kh: 5, $kw: 5, $i: 3, $j: 1}
+        plane-last:   {$kh: 5, $kw: 5, $i: 4, $j: 4}
+
   - id: special-images
     description: So do images that are blank, constant, sparse or of one sign.
     input: {shape: [2, 2, 7, 8]}

@@ -54,6 +54,12 @@ cases:
       $scale: [0.2, 2]
       bias: [false, {fill: uniform, scale: 50}]
 
+  - id: saturation-in-steps
+    description: Vector code narrows in steps, and each has a range of its own to get wrong.
+    input: {shape: [4, 67], fill: range}
+    kernel: {shape: [1, 2], fill: uniform, scale: $scale}
+    sweep: {dtype: [uint8, int8, uint16, int16], $scale: [300, 20000]}
+
   - id: small-fractions
     description: Results of both signs near zero tell truncation from rounding down.
     input: {shape: [8, 9]}

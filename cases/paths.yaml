@@ -38,7 +38,11 @@ cases:
     id: path-geometry
     bias: true
     sweep:
-      path: *paths
+      path:
+        <<: *paths
+        plane-row:    {$g: 1, $in: 1, $out: 1, $kh: 1, $kw: 9}
+        plane-column: {$g: 1, $in: 1, $out: 1, $kh: 9, $kw: 1}
+        patches:      {$g: 1, $in: 3, $out: 5, $kh: 4, $kw: 4, stride: 4}
       setting:
         plain:           {$h: 19, $w: 21, bias: false}
         even-size:       {$h: 16, $w: 32, padding: same}
@@ -50,10 +54,14 @@ cases:
         pad-before:      {$h: 12, $w: 16, padding: [[3, 0], [2, 0]], bias: false}
         narrow:          {$h: 35, $w: 1,  padding: same}
         flat:            {$h: 2,  $w: 67, padding: same}
+        one-row:         {$h: 1,  $w: 18, padding: same}
         stride-2:        {$h: 18, $w: 36, stride: 2}
         stride-2-same:   {$h: 14, $w: 20, stride: 2, padding: same}
         stride-2-pad:    {$h: 15, $w: 37, stride: 2, padding: 1}
         unequal-strides: {$h: 16, $w: 26, stride: [1, 3], padding: 1}
+        row-stride:      {$h: 17, $w: 14, stride: [2, 1]}
+        column-dilation: {$h: 13, $w: 27, dilation: [1, 2]}
+        row-dilation:    {$h: 26, $w: 13, dilation: [2, 1], padding: 1}
         dilated:         {$h: 15, $w: 19, dilation: 2, padding: 2}
         dilated-strided: {$h: 19, $w: 24, dilation: [3, 2], stride: 2, padding: 3}
         reflect:         {$h: 17, $w: 16, padding: 2, border: reflect}
@@ -61,6 +69,7 @@ cases:
         symmetric:       {$h: 9,  $w: 33, padding: [[2, 1], [3, 2]], border: symmetric}
         circular:        {$h: 33, $w: 14, padding: 2, border: circular}
         batch:           {$h: 13, $w: 14, padding: 1, input.shape: [3, $g*$in, $h, $w]}
+        batch-unpadded:  {$h: 16, $w: 16, input.shape: [2, $g*$in, $h, $w]}
         channels-last:   {$h: 14, $w: 17, padding: same, memory: channels-last}
         cropped-view:    {$h: 13, $w: 16, memory: cropped}
         strided-view:    {$h: 14, $w: 13, memory: strided}
@@ -133,6 +142,24 @@ cases:
         depthwise: {$g: 8, $in: 1, kernel: {shape: [8, $in, 3, 3, 3]}}
       stride: [1, 2]
       padding: [0, 1]
+
+  - id: path-signals
+    description: Sequence models pad only the past, and have short depthwise kernels.
+    input: {shape: [2, $g*$in, 19]}
+    kernel: {shape: [8, $in, $k]}
+    groups: $g
+    bias: true
+    sweep:
+      path:
+        pointwise: {$g: 1, $in: 8, $k: 1, $past: 0}
+        dense:     {$g: 1, $in: 8, $k: 3, $past: 2}
+        short:     {$g: 8, $in: 1, $k: 4, $past: 3}
+        long:      {$g: 8, $in: 1, $k: 15, $past: 14}
+      setting:
+        causal:         {padding: [[$past, 0]]}
+        causal-dilated: {padding: [[2*$past, 0]], dilation: 2}
+        same:           {padding: same, memory: channels-last}
+        strided:        {padding: 1, stride: 2}
 
   - id: winograd-tiles
     description: Every remainder of a tile of 2, 4 or 6, after two whole tiles.

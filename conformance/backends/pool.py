@@ -13,6 +13,10 @@ from conformance.backends.spec import BackendSpec
 from conformance.errors import IncompleteError, UsageError
 
 DEFAULT_TIMEOUT = 60.0
+# Waking for every reply costs both sides more than a small call does, so while every worker has
+# plenty to do, replies are left to gather.
+_DEEP_BACKLOG = 64
+_GATHERING_SECONDS = 0.003
 
 
 def check_timeout(seconds: float) -> None:
@@ -44,6 +48,9 @@ class Pool:
 
     def pump(self, wait: float = 0.2) -> None:
         """Move what can be moved, waiting up to `wait` seconds for something to happen."""
+        backlogs = [worker.backlog for worker in self.workers if worker.backlog]
+        if wait and min(backlogs, default=0) > _DEEP_BACKLOG:
+            time.sleep(_GATHERING_SECONDS)
         poll = select.poll()
         running = [(worker, worker.process) for worker in self.workers if worker.process]
         for worker, process in running:

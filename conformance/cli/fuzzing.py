@@ -1,5 +1,6 @@
 """`conformance fuzz`."""
 
+import gc
 import math
 import shlex
 import textwrap
@@ -51,6 +52,7 @@ def fuzz(
     for name in op or ():
         if name not in OPS:
             raise UsageError(f"unknown op '{name}'. {suggest(name, OPS)}")
+    gc.set_threshold(100_000)  # Thousands of cases are in flight, and few objects form cycles.
     check_writable(out / "*.yaml")
     with Interrupts() as interrupts, Pool([parse_spec(backend)], timeout) as pool:
         DTYPES["bfloat16"].numpy  # noqa: B018 - a slow import, made while the worker starts

@@ -17,7 +17,7 @@ from conformance.results.model import Cell
 from conformance.runner import Runner
 
 _CASES_PER_SWARM = 4
-_LARGEST_ROUND = 1024
+_LARGEST_ROUND = 4096
 
 
 @dataclass

@@ -24,6 +24,7 @@ class Script:
 
     def __init__(self) -> None:
         self.lines: list[str] = []
+        self._codes: list[CodeType] = []
         self.call = ""
         """The one expression that is the library's own convolution."""
         self.emulated: list[str] = []
@@ -40,9 +41,13 @@ class Script:
         self.call = call
         self.add(f"{variable} = {call}")
 
+    def compile(self) -> None:
+        self._codes = [_compile(line) for line in self.lines]
+
     def run(self, namespace: dict[str, Any]) -> Any:
-        for line in self.lines:
-            exec(_compile(line), namespace)
+        """Run the compiled lines."""
+        for code in self._codes:
+            exec(code, namespace)
         return namespace["y"]
 
 

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 def lay_out(array: Array, memory: str) -> Array:
     """Return a writable copy with the same values and the given order in memory."""
     if memory == "channels-last" and array.ndim > 2:
-        return np.moveaxis(np.moveaxis(array, 1, -1).copy(), -1, 1)
+        last = array.ndim - 1
+        return array.transpose(0, *range(2, last + 1), 1).copy().transpose(0, last, *range(1, last))
     if memory == "reversed":
         return np.flip(np.flip(array).copy())
     # The gaps in a view hold a value that shows in the output if they are read.

@@ -6,6 +6,7 @@ import importlib
 import json
 from dataclasses import dataclass
 from functools import cache
+from io import BufferedReader
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
@@ -68,13 +69,27 @@ class Request:
         return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel.shape[2:], self.dilation))
 
 
-def read_request(stream: BinaryIO, takes_bits: bool = False) -> Request | None:
-    """Return the next request, whose tensors are read-only, or None at the end of the stream."""
-    line = stream.readline()
-    if not line:
-        return None
-    header = _decode(line.decode())[0]
-    payload, offset, tensors = stream.read(header.pop("bytes")), 0, {}
+def read_batch(stream: BufferedReader, takes_bits: bool) -> list[Request]:
+    """Wait for a request, and return it with any that are already whole in the stream's buffer.
+
+    Their tensors are read-only. The list is empty at the end of the stream.
+    """
+    buffered, batch, start = stream.peek(), [], 0
+    while end := buffered.find(b"\n", start) + 1:
+        header = _decode(buffered[start:end].decode())[0]
+        if (stop := end + header.pop("bytes")) > len(buffered):
+            break
+        batch.append(_request(header, buffered[end:stop], takes_bits))
+        start = stop
+    stream.read(start)
+    if buffered and not batch:
+        header = _decode(stream.readline().decode())[0]
+        batch.append(_request(header, stream.read(header.pop("bytes")), takes_bits))
+    return batch
+
+
+def _request(header: dict[str, Any], payload: bytes, takes_bits: bool) -> Request:
+    offset, tensors = 0, {}
     for tensor in header.pop("tensors"):
         array = np.ndarray(
             tensor["shape"], numpy_dtype(tensor["dtype"], takes_bits), payload, offset

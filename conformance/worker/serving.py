@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import traceback
+from io import BufferedReader
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Callable
 
@@ -56,16 +57,30 @@ class Server:
             "facts": {**facts, **self._adapter.facts(), **self._adapter.settings},
         }
 
-    def serve(self, requests: BinaryIO, replies: BinaryIO) -> None:
+    def serve(self, requests: BufferedReader, replies: BinaryIO) -> None:
         protocol.write_message(replies, self._greeting)
-        while request := protocol.read_request(requests, self._takes_bits):
-            script, payload = Script(), b""
-            try:
-                reply, payload = self._answer(request, script)
-            except BaseException as error:  # Even sys.exit() is only this call's failure.
-                reply = self._failure(error)
-            reply.update(id=request.id, call=script.call, emulated=script.emulated)
-            protocol.write_message(replies, reply, payload)
+        while batch := protocol.read_batch(requests, self._takes_bits):
+            # A library's call empties the processor's caches, so the scripts are written first.
+            for request, (script, refusal) in zip(batch, list(map(self._prepare, batch))):
+                try:
+                    reply, payload = (refusal, b"") if refusal else self._answer(request, script)
+                except BaseException as error:  # Even sys.exit() is only this call's failure.
+                    reply, payload = self._failure(error), b""
+                reply.update(id=request.id, call=script.call, emulated=script.emulated)
+                protocol.write_message(replies, reply, payload)
+
+    def _prepare(self, request: protocol.Request) -> tuple[Script, dict[str, Any] | None]:
+        """Return a request's script, with the reply to give in its place if there is one."""
+        script = Script()
+        try:
+            if request.code is None:
+                self._adapter.write(request, script)
+            else:
+                script.add(request.code)
+            script.compile()
+        except Exception as error:
+            return script, self._failure(error)
+        return script, None
 
     def _failure(self, error: BaseException) -> dict[str, Any]:
         if isinstance(error, NotImplementedError):
@@ -77,10 +92,6 @@ class Server:
         return {"status": "error", "reason": description}
 
     def _answer(self, request: protocol.Request, script: Script) -> tuple[dict[str, Any], bytes]:
-        if request.code is None:
-            self._adapter.write(request, script)
-        else:
-            script.add(request.code)
         if request.describe:
             source = {"preamble": self._adapter.preamble(), "script": "\n".join(script.lines)}
             source["algorithm"] = script.algorithm or "direct"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import io
 import os
 import select
 import signal
@@ -14,6 +15,8 @@ from typing import Callable, NoReturn
 from conformance.worker.adapter import Adapter
 from conformance.worker.protocol import CONTROL_FD, REPLIES_FD, REQUESTS_FD
 from conformance.worker.serving import Server
+
+_BUFFER_BYTES = 1 << 16
 
 
 def supervise(
@@ -73,7 +76,8 @@ def _serve(server: Server, pipes: list[int]) -> NoReturn:
     for pipe in pipes:
         os.set_inheritable(pipe, False)
     os.register_at_fork(after_in_child=disown_pipes)
-    requests, replies = os.fdopen(pipes[0], "rb", 1 << 16), os.fdopen(pipes[1], "wb", 1 << 16)
+    requests = io.BufferedReader(io.FileIO(pipes[0]), _BUFFER_BYTES)
+    replies = io.BufferedWriter(io.FileIO(pipes[1], "w"), _BUFFER_BYTES)
     try:
         server.serve(requests, replies)
     finally:

@@ -69,7 +69,7 @@ class Request:
         return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel.shape[2:], self.dilation))
 
 
-def read_batch(stream: BufferedReader, takes_bits: bool) -> list[Request]:
+def read_batch(stream: BufferedReader[Any], takes_bits: bool) -> list[Request]:
     """Wait for a request, and return it with any that are already whole in the stream's buffer.
 
     Their tensors are read-only. The list is empty at the end of the stream.

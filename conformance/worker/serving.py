@@ -57,7 +57,7 @@ class Server:
             "facts": {**facts, **self._adapter.facts(), **self._adapter.settings},
         }
 
-    def serve(self, requests: BufferedReader, replies: BinaryIO) -> None:
+    def serve(self, requests: BufferedReader[Any], replies: BinaryIO) -> None:
         protocol.write_message(replies, self._greeting)
         while batch := protocol.read_batch(requests, self._takes_bits):
             # A library's call empties the processor's caches, so the scripts are written first.

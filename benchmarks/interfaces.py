@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.rivals.calls import geometries
 from benchmarks.timing import CONFORMANCE, Cost, cost, write_cases
+from conformance.casefile.loader import SUITE
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NAIVE = f"{EXAMPLES / 'naive.py'}:my_conv"
@@ -68,14 +69,7 @@ def rows(folder: Path) -> Iterator[Row]:
         python("-c", f"import conformance; conformance.assert_conforms({NAIVE!r})"),
         suite,
     )
-    plugin = (
-        "-m",
-        "pytest",
-        "-q",
-        "--conformance-suite",
-        f"--conformance-backend={NAIVE}",
-        "--ignore-glob=*0.yaml",
-    )
+    plugin = "-m", "pytest", "-q", str(SUITE), f"--conformance-backend={NAIVE}"
     yield "suite, pytest plugin", python(*plugin), suite
     yield "suite, five backends", command("run"), suite
     yield "4K colour, five backends", command("run", "uhd.yaml"), None

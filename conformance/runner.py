@@ -153,4 +153,5 @@ def backend_record(worker: WorkerClient) -> model.BackendRecord:
         declaration=worker.declaration,
         facts=machine_facts() | greeting.facts,
         unavailable=worker.unavailable,
+        in_python=callable(worker.spec.target),
     )

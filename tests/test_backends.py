@@ -414,3 +414,8 @@ def f(x, w, pads, border):
     assert (narrow.convention.border, wide.convention.border) == ("symmetric", "symmetric")
     assert "cannot tell that from border: it uses the border replicate" in narrow.detail
     assert results.findings[0].detail == "It uses the border symmetric for reflect."
+
+
+def test_the_rerun_of_a_function_object_is_no_command(write):
+    with pytest.raises(AssertionError, match=r"rerun: the same call with ids=\['n5'\]"):
+        conformance.assert_conforms(lambda x, w: x, write("cases.yaml", FIVE))

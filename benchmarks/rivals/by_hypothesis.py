@@ -39,4 +39,4 @@ def test_conv2d(counts, channels, room, taps, stride, padding, dilation):
 
 start = time.perf_counter()
 test_conv2d()
-print(CASES / (time.perf_counter() - start))
+print(f"{CASES / (time.perf_counter() - start):,.0f} a second")

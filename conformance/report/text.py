@@ -7,7 +7,7 @@ from collections import Counter
 
 from conformance.errors import INCOMPLETE, PASSED
 from conformance.gate.decide import share_judged
-from conformance.results.findings import not_as_written
+from conformance.report.rewriting import not_as_written
 from conformance.results.model import BackendRecord, CaseRecord, Cell, Finding, Results
 from conformance.text import counted, first_few, percentage
 
@@ -43,7 +43,7 @@ def summary(results: Results, width: int = 100) -> str:
     if more := len(results.reasons[_MOST_REASONS:]):
         reasons.append(f"And {more} more.")
     size = f"{counted(len(results.cases), 'case')}, {counted(len(results.cells), 'cell')}"
-    lines = [*_table(columns, cases), "", *notes, *[""] * bool(notes), *failures, *reasons]
+    lines = [*_table(columns, cases), "", *([*notes, ""] if notes else []), *failures, *reasons]
     return _CONTROL_CHARACTERS.sub(" ", "\n".join([*lines, f"{outcome(results)}: {size}"]))
 
 
@@ -98,11 +98,14 @@ def _failure(
 ) -> list[str]:
     shared = f"; fails {finding.shared}" if finding.shared else ""
     heading = f"FAIL {backend.label}: {title(finding)} in {counted(finding.count, 'case')}{shared}"
+    rerun = rerun_command(example, backend.name)
+    if backend.in_python:
+        rerun = f"the same call with ids=[{example.id!r}]"
     return [
         *_wrap(heading, width, first=""),
         f"  {'smallest' if finding.count > 1 else 'case'}: {finding.example}",
         *_wrap(finding.detail, width),
-        f"  rerun: {rerun_command(example, backend.name)}",
+        f"  rerun: {rerun}",
         "",
     ]
 

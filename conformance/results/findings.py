@@ -94,19 +94,6 @@ def kind_of(verdict: Verdict, aspect: Aspect, detail: str) -> str:
     return f"{verdict} {without_numbers[:80]}"
 
 
-def not_as_written(column: list[Cell], cases: Mapping[str, CaseRecord]) -> dict[str, list[str]]:
-    """Return the user's own cases that a library cannot express, by the reason."""
-    ids: dict[str, list[str]] = defaultdict(list)
-    for cell in column:
-        if cell.verdict == "unsupported" and not cases[cell.case].shipped:
-            ids[cell.detail].append(cell.case)
-        elif ("padding" in cell.emulated or "border" in cell.emulated) and not cases[
-            cell.case
-        ].shipped:
-            ids["the image must be padded before the call"].append(cell.case)
-    return ids
-
-
 def smallness(layers: Sequence[Problem]) -> tuple[int, ...]:
     """Order cases so that the best example comes first."""
     size = math.prod(layers[0].input_shape) + layers[0].parameters

@@ -44,6 +44,8 @@ class BackendRecord(Record, kw_only=True):
     facts: dict[str, str] = {}
     """Python, platform, processor features and the library's switches."""
     unavailable: str | None = None
+    in_python: bool = False
+    """It was given as a Python object, so no command can name it."""
     strict: bool = False
     require: float = 0
     selected: int = 0

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from conformance.gate.decide import share_judged
 from conformance.report.page.grid import STATES, Grid, State
+from conformance.report.rewriting import not_as_written
 from conformance.report.text import title
-from conformance.results.findings import not_as_written
 from conformance.results.model import BackendRecord, Finding
 
 _NARROWEST_BAR = 1.5

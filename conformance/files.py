@@ -13,8 +13,9 @@ def check_writable(path: Path) -> None:
     if there.is_dir() == (there is path):
         kind = "a folder" if there is path else "not a folder"
         raise InputError(f"cannot write {path}: {there} is {kind}")
-    if there is not path and not os.access(there, os.W_OK):
-        raise InputError(f"cannot write {path}: no permission to write in {there}")
+    folder = there.resolve().parent if there.is_file() else there
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {path}: no permission to write in {folder}")
 
 
 def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:

@@ -2,10 +2,12 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from typing import Self, TypeVar
 
 ENDINGS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+_INSISTENT_SECONDS = 10
 
 T = TypeVar("T")
 
@@ -17,10 +19,14 @@ def treat_endings_as_ctrl_c() -> None:
 
 
 class Interrupts:
-    """In this context only the first Ctrl-C raises, and none does after `hold`."""
+    """In this context only the first Ctrl-C raises, and not even that after `hold`.
+
+    One that comes long after the first always raises, so that nothing can hang for good.
+    """
 
     def __enter__(self) -> Self:
-        self.has_come = self._is_held = False
+        self._is_held = False
+        self._first_at: float | None = None
         self._taken_over = _handled_by(signal.default_int_handler)
         for ending in self._taken_over:
             signal.signal(ending, self._handle)
@@ -30,6 +36,10 @@ class Interrupts:
         for ending in self._taken_over:
             signal.signal(ending, signal.default_int_handler)
 
+    @property
+    def has_come(self) -> bool:
+        return self._first_at is not None
+
     def hold(self) -> None:
         self._is_held = True
 
@@ -38,9 +48,11 @@ class Interrupts:
         self.hold()
 
     def _handle(self, *_: object) -> None:
-        self.has_come = True
-        if not self._is_held:
-            self.hold()
+        if self._first_at is None:
+            self._first_at = time.monotonic()
+            if not self._is_held:
+                raise KeyboardInterrupt
+        elif time.monotonic() > self._first_at + _INSISTENT_SECONDS:
             raise KeyboardInterrupt
 
 

@@ -419,3 +419,12 @@ def f(x, w, pads, border):
 def test_the_rerun_of_a_function_object_is_no_command(write):
     with pytest.raises(AssertionError, match=r"rerun: the same call with ids=\['n5'\]"):
         conformance.assert_conforms(lambda x, w: x, write("cases.yaml", FIVE))
+
+
+def test_a_border_does_not_make_a_rival_with_more_causes_win(run):
+    source = "def f(x, w, pads): return right(x, w[..., ::-1], pads)"
+    cases = (
+        "cases: [{id: a, input: {shape: [2, 2]}, kernel: {shape: [2, 3]},"
+        " padding: [[0, 0], [1, 0]]}]"
+    )
+    assert run(source, cases).cells[0].causes == ("flip-axis",)

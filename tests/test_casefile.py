@@ -460,5 +460,6 @@ def test_one_file_serves_a_kernel_and_its_transpose(load, tmp_path):
 def test_a_linked_folder_is_read_and_a_hidden_one_is_not(write, tmp_path):
     for folder in "cases", "cases/.hidden", "elsewhere":
         write(f"{folder}/c.YML", f"cases: [{{id: {folder}, {PLAIN}}}]")
-    (tmp_path / "cases" / "more").symlink_to(tmp_path / "elsewhere")
+    for name, target in {"more": "../elsewhere", "loop": ".", "again": "."}.items():
+        (tmp_path / "cases" / name).symlink_to(target)
     assert [case.id for case in load_cases([tmp_path / "cases"])] == ["cases", "elsewhere"]

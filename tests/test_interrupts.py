@@ -32,10 +32,6 @@ PYTEST = "pytest", "c.yaml", "--conformance-backend", "mine.py:f"
 def interrupt(write, tmp_path):
     """Signal a command once its backend has written `ready`, and wait for all its processes."""
 
-    def as_in_a_terminal():  # A test run in the background would pass on what it ignores.
-        for ending in signal.SIGINT, signal.SIGHUP:
-            signal.signal(ending, signal.SIG_DFL)
-
     def interrupt(arguments, source, number):
         write("mine.py", HEAD + source)
         write("c.yaml", FIVE)
@@ -56,6 +52,12 @@ def interrupt(write, tmp_path):
         return host.returncode, output
 
     return interrupt
+
+
+def as_in_a_terminal():
+    """A test run in the background would pass on the signals that it ignores."""
+    for ending in signal.SIGINT, signal.SIGHUP:
+        signal.signal(ending, signal.SIG_DFL)
 
 
 def wait_until(holds):
@@ -127,17 +129,44 @@ def test_an_interrupt_before_anything_is_judged_is_incomplete(interrupt):
     assert interrupt(arguments, source, signal.SIGTERM) == (3, "error: interrupted\n")
 
 
-def test_no_signal_stops_the_saving():
+@pytest.fixture
+def ctrl_c():
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with Interrupts():
-            with pytest.raises(KeyboardInterrupt):
-                signal.raise_signal(signal.SIGTERM)
-            signal.raise_signal(signal.SIGTERM)
-        with Interrupts() as interrupts:
-            assert list(interrupts.held_after("ab")) == ["a", "b"]
-            signal.raise_signal(signal.SIGTERM)
-        assert interrupts.has_come
-        assert signal.getsignal(signal.SIGTERM) is signal.default_int_handler
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    yield lambda: signal.raise_signal(signal.SIGTERM)
+    assert signal.signal(signal.SIGTERM, before) is signal.default_int_handler
+
+
+def test_no_signal_stops_the_saving(ctrl_c):
+    with Interrupts():
+        with pytest.raises(KeyboardInterrupt):
+            ctrl_c()
+        ctrl_c()
+    with Interrupts() as interrupts:
+        assert list(interrupts.held_after("ab")) == ["a", "b"]
+        ctrl_c()
+    assert interrupts.has_come
+
+
+def test_an_insistent_signal_always_raises(ctrl_c, monkeypatch):
+    monkeypatch.setattr("conformance.interrupts._INSISTENT_SECONDS", 0)
+    with Interrupts() as interrupts:
+        interrupts.hold()
+        ctrl_c()
+        with pytest.raises(KeyboardInterrupt):
+            ctrl_c()
+
+
+def test_a_closed_terminal_loses_no_results(write, tmp_path):
+    write("mine.py", HEAD + HANGS_AT_THE_THIRD)
+    write("c.yaml", FIVE)
+    terminal, theirs = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    command = sys.executable, "-m", *RUN
+    host = subprocess.Popen(command, cwd=tmp_path, preexec_fn=as_in_a_terminal, **streams)
+    wait_until((tmp_path / "ready").exists)
+    os.close(terminal)
+    os.close(theirs)
+    host.send_signal(signal.SIGHUP)
+    assert host.wait(60) != 0
+    results = json.loads((tmp_path / "reports" / "results.json").read_text())
+    assert (results["interrupted"], list(cells(results))) == (True, ["n5", "n6"])

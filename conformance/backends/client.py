@@ -149,6 +149,8 @@ class WorkerClient:
         if self.process is not None and self._has_greeted:
             self._end_process(grace=0)
             self._connect()
+        elif self.process is None and self.unavailable is None:  # A restart was interrupted.
+            self._connect()
 
     def stop(self) -> None:
         if self.process is not None:

@@ -76,7 +76,7 @@ class Process:
 
     def drain_log(self) -> None:
         """Keep only the end of what the backend prints, however much that is."""
-        with contextlib.suppress(BlockingIOError):
+        with contextlib.suppress(OSError):  # There is nothing to read, or nowhere to show it.
             data = os.read(self.log, _PIPE_BYTES)
             self.log_tail = (self.log_tail + data[-_LOG_TAIL_BYTES:])[-_LOG_TAIL_BYTES:]
             self.is_logging = bool(data)

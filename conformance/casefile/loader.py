@@ -1,7 +1,6 @@
 """Find case files, and load them with every mistake placed at its file, line and key."""
 
 import filecmp
-import glob
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
@@ -28,7 +27,7 @@ SUITE = _PACKAGE / "suite" if (_PACKAGE / "suite").is_dir() else _PACKAGE.parent
 """The shipped cases: inside an installed package, and beside it in a checkout."""
 
 _MOST_MISTAKES = 10
-_MOST_REREAD_ENTRIES = 1000  # Finding a mistake's line reads the file again.
+_MOST_REREAD_ENTRIES = 1000  # Finding a mistake's line reads the file again up to there.
 
 T = TypeVar("T")
 
@@ -60,14 +59,22 @@ def find_files(paths: list[Path]) -> list[Path]:
     for path in paths:
         files = [path]
         if path.is_dir():
-            # Unlike `Path.rglob`, this follows links to folders and leaves out hidden names.
-            names = glob.glob("**", root_dir=path, recursive=True)  # noqa: PTH207
-            files = sorted(path / name for name in names if name.lower().endswith(SUFFIXES))
+            files = list(_files_under(path, set()))
             if not files:
                 raise InputError(f"{path}: this folder holds no .yaml file")
         for file in files:
             found.setdefault(file.resolve(), file)
     return list(found.values())
+
+
+def _files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Yield the YAML files in order, through links but not round a loop, and no hidden ones."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.glob("[!.]*")):
+        if not path.is_dir():
+            yield from [path] if path.suffix.lower() in SUFFIXES else []
+        elif path.resolve() not in seen:
+            yield from _files_under(path, seen)
 
 
 def _load_file(path: Path, slow: bool, stems: set[str]) -> Iterator[tuple[int, Case]]:
@@ -118,7 +125,7 @@ def _each(
             yield index, read(entry)
         except MistakeError as mistake:
             mistakes.append(_place(path, ("cases", index, *mistake.path), str(mistake)))
-            if len(mistakes) == _MOST_MISTAKES or len(entries) > _MOST_REREAD_ENTRIES:
+            if len(mistakes) == _MOST_MISTAKES or index > _MOST_REREAD_ENTRIES:
                 break
     if mistakes:
         raise InputError("\n".join(mistakes))

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import typer
@@ -25,15 +25,20 @@ def progress_bar(total: int, title: str = "Judging cells") -> Iterator[Callable[
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task, counter = bar.add_task(title, total=total), itertools.count(1)
-        step = total // 500 + 1
+    bar = Progress(*columns, console=Console(stderr=True), transient=True)
+    task, counter = bar.add_task(title, total=total), itertools.count(1)
+    step = total // 500 + 1
 
-        def advance() -> None:
-            if (done := next(counter)) % step == 0:
-                bar.update(task, completed=done)
+    def advance() -> None:
+        if (done := next(counter)) % step == 0:
+            bar.update(task, completed=done)
 
+    bar.start()
+    try:
         yield advance
+    finally:
+        with suppress(OSError):  # The terminal may have closed, and the results are still unsaved.
+            bar.stop()
 
 
 def show_summary(results: "Results") -> None:

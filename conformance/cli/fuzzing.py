@@ -66,10 +66,11 @@ def fuzz(
             interrupts.hold()
         if campaign.interrupted:
             pool.workers[0].restart()  # The scripts must not wait for its unanswered calls.
-        print(_statistics(campaign, backend, seed))
-        for failure in campaign.failures:
-            print(_describe(failure, write_failure(pool, failure, out), backend))
+        paths = [write_failure(pool, failure, out) for failure in campaign.failures]
         lost = pool.workers[0].unavailable
+    print(_statistics(campaign, backend, seed))
+    for failure, path in zip(campaign.failures, paths, strict=True):
+        print(_describe(failure, path, backend))
     if campaign.failures:
         print(f"\nFAILED: {counted(len(campaign.failures), 'kind')} of failure, written to {out}")
         raise typer.Exit(1)

@@ -36,7 +36,9 @@ def settle(column: list[Cell]) -> None:
         return first, second
 
     for cell in ambiguous:
-        best = max(cell.explanations, key=lambda r: (support(r), borders[r.convention.border]))
+        causes = max(cell.explanations, key=support).causes
+        alike = [rival for rival in cell.explanations if rival.causes == causes]
+        best = max(alike, key=lambda rival: borders[rival.convention.border])
         prevails = len(best.causes) == 1 and doubtful[frozenset(best.causes)] >= sure_faults
         is_credible = not cell.inconclusive or any(support(best)) or prevails
         _choose(cell, best if is_credible else None)

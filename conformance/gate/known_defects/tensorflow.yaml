@@ -11,6 +11,24 @@ defects:
       shape, filled with uninitialised memory. Its gradients are as wrong, or crash.
     example: {input: {shape: [2, 2]}, kernel: {shape: [3, 3]}, expect: {error: true}}
 
+  - id: tensorflow-gradients-of-an-empty-output
+    library: tensorflow
+    versions: ">=2.22.1"
+    backends: [tensorflow]
+    facts: {onednn: "off"}
+    verdicts: [mismatch, crash]
+    when: [{valid: false, op: [grad-input, grad-kernel]}]
+    reason: >-
+      Where the kernel exceeds the input by no more than the stride, TensorFlow returns an empty
+      output. The kernel's gradient then holds uninitialised memory, and with a larger stride both
+      gradients can die of a segmentation fault.
+    example:
+      op: grad-input
+      input: {shape: [1, 1]}
+      kernel: {shape: [1, 2]}
+      stride: [1, 2]
+      expect: {error: true}
+
   - id: tensorflow-empty-batch
     library: tensorflow
     versions: ">=2.18"

@@ -60,7 +60,7 @@ _PHRASES: dict[tuple[str, object], str] = {
     ("non_finite", "outputs-zeroed"): "returns zero for NaN or Inf",
     ("non_finite", "clamped"): "returns the largest number for Inf",
     ("non_finite", "through-holes"): "lets NaN or Inf through the holes of a dilated kernel",
-    ("non_finite", "spread"): "spreads NaN or Inf to outputs whose windows hold none",
+    ("non_finite", "spread"): "spreads NaN or Inf beyond what each window accounts for",
 }
 _NARROWED = {
     "factors": "input and kernel",

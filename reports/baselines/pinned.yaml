@@ -73,6 +73,22 @@ backends:
     because: does not declare 1-D problems
     cases:
     - long-signal[1-6]
+    - path-signals[path=dense,setting=causal-dilated]
+    - path-signals[path=dense,setting=causal]
+    - path-signals[path=dense,setting=same]
+    - path-signals[path=dense,setting=strided]
+    - path-signals[path=long,setting=causal-dilated]
+    - path-signals[path=long,setting=causal]
+    - path-signals[path=long,setting=same]
+    - path-signals[path=long,setting=strided]
+    - path-signals[path=pointwise,setting=causal-dilated]
+    - path-signals[path=pointwise,setting=causal]
+    - path-signals[path=pointwise,setting=same]
+    - path-signals[path=pointwise,setting=strided]
+    - path-signals[path=short,setting=causal-dilated]
+    - path-signals[path=short,setting=causal]
+    - path-signals[path=short,setting=same]
+    - path-signals[path=short,setting=strided]
     - signal-impulse
     - signal[1-40]
   - verdict: unsupported
@@ -371,10 +387,13 @@ backends:
     - path-geometry[path=groups-of-4,setting=circular]
     - path-geometry[path=multiplier-2,setting=circular]
     - path-geometry[path=multiplier-9,setting=circular]
+    - path-geometry[path=patches,setting=circular]
     - path-geometry[path=plane-13x13,setting=circular]
     - path-geometry[path=plane-3x3,setting=circular]
     - path-geometry[path=plane-4x4,setting=circular]
     - path-geometry[path=plane-5x5,setting=circular]
+    - path-geometry[path=plane-column,setting=circular]
+    - path-geometry[path=plane-row,setting=circular]
     - path-geometry[path=pointwise,setting=circular]
     - path-geometry[path=pointwise-groups,setting=circular]
     - path-geometry[path=pointwise-tails,setting=circular]
@@ -443,6 +462,9 @@ backends:
     - full-significands[4,9-10,15,20,23,33-35,40-41]
     - groups-crossed[4,7,11,14,18,20,27]
     - in-channels-crossed[4,7,13,18,21,25,28]
+    - many-planes[planes=dense]
+    - many-planes[planes=depthwise]
+    - many-planes[planes=items]
     - non-finite-pixel[3,6,11,13,16,18]
     - out-channels-crossed[2,5,9,17,19,29-30]
     - overflow
@@ -537,6 +559,8 @@ backends:
     - path-integers[path=rgb-7x7,values=int8]
     - path-integers[path=rgba-2x2,values=int8]
     - path-integers[path=row,values=int8]
+    - saturation-in-steps[dtype=int8,scale=20000]
+    - saturation-in-steps[dtype=int8,scale=300]
     - small-fractions[dtype=int8]
     - whole-range[2,7,12,17,24,30]
   - verdict: unsupported
@@ -933,6 +957,9 @@ backends:
     - full-significands[4,9-10,15,20,23,33-35,40-41]
     - groups-crossed[4,7,11,14,18,20,27]
     - in-channels-crossed[4,7,13,18,21,25,28]
+    - many-planes[planes=dense]
+    - many-planes[planes=depthwise]
+    - many-planes[planes=items]
     - non-finite-pixel[3,6,11,13,16,18]
     - out-channels-crossed[2,5,9,17,19,29-30]
     - overflow
@@ -1360,6 +1387,9 @@ backends:
     - full-significands[4,9-10,15,20,23,33-35,40-41]
     - groups-crossed[4,7,11,14,18,20,27]
     - in-channels-crossed[4,7,13,18,21,25,28]
+    - many-planes[planes=dense]
+    - many-planes[planes=depthwise]
+    - many-planes[planes=items]
     - non-finite-pixel[3,6,11,13,16,18]
     - out-channels-crossed[2,5,9,17,19,29-30]
     - overflow
@@ -1527,6 +1557,8 @@ backends:
     - path-integers[path=rgb-7x7,values=int16]
     - path-integers[path=rgba-2x2,values=int16]
     - path-integers[path=row,values=int16]
+    - saturation-in-steps[dtype=int16,scale=20000]
+    - saturation-in-steps[dtype=int16,scale=300]
     - small-fractions[dtype=int16]
     - whole-range[4,9,14,19,26,28]
   - verdict: unsupported
@@ -1592,12 +1624,16 @@ backends:
     - path-integers[path=rgb-7x7,values=int8]
     - path-integers[path=rgba-2x2,values=int8]
     - path-integers[path=row,values=int8]
+    - saturation-in-steps[dtype=int8,scale=20000]
+    - saturation-in-steps[dtype=int8,scale=300]
     - small-fractions[dtype=int8]
     - whole-range[2,7,12,17,24,30]
   - verdict: unsupported
     because: has no uint16
     cases:
     - integers-in-range[3,8,14,17]
+    - saturation-in-steps[dtype=uint16,scale=20000]
+    - saturation-in-steps[dtype=uint16,scale=300]
     - small-fractions[dtype=uint16]
     - whole-range[3,8,13,18,25,27]
   - verdict: unsupported
@@ -1664,6 +1700,8 @@ backends:
     - path-integers[path=row,values=uint8]
     - rounding
     - saturation
+    - saturation-in-steps[dtype=uint8,scale=20000]
+    - saturation-in-steps[dtype=uint8,scale=300]
     - small-fractions[dtype=uint8]
     - whole-range[1,6,11,16,23,29]
 - name: torch
@@ -1704,6 +1742,14 @@ backends:
     - path-geometry[path=multiplier-2,setting=stride-2-same]
     - path-geometry[path=multiplier-9,setting=replicate]
     - path-geometry[path=multiplier-9,setting=stride-2-same]
+    - path-geometry[path=patches,setting=channels-last]
+    - path-geometry[path=patches,setting=even-size]
+    - path-geometry[path=patches,setting=flat]
+    - path-geometry[path=patches,setting=narrow]
+    - path-geometry[path=patches,setting=odd-size]
+    - path-geometry[path=patches,setting=one-row]
+    - path-geometry[path=patches,setting=replicate]
+    - path-geometry[path=patches,setting=stride-2-same]
     - path-geometry[path=plane-13x13,setting=replicate]
     - path-geometry[path=plane-13x13,setting=stride-2-same]
     - path-geometry[path=plane-3x3,setting=replicate]
@@ -1712,6 +1758,10 @@ backends:
     - path-geometry[path=plane-4x4,setting=stride-2-same]
     - path-geometry[path=plane-5x5,setting=replicate]
     - path-geometry[path=plane-5x5,setting=stride-2-same]
+    - path-geometry[path=plane-column,setting=replicate]
+    - path-geometry[path=plane-column,setting=stride-2-same]
+    - path-geometry[path=plane-row,setting=replicate]
+    - path-geometry[path=plane-row,setting=stride-2-same]
     - path-geometry[path=pointwise,setting=replicate]
     - path-geometry[path=pointwise,setting=stride-2-same]
     - path-geometry[path=pointwise-groups,setting=replicate]
@@ -1817,6 +1867,8 @@ backends:
     - path-integers[path=rgb-7x7,values=int16]
     - path-integers[path=rgba-2x2,values=int16]
     - path-integers[path=row,values=int16]
+    - saturation-in-steps[dtype=int16,scale=20000]
+    - saturation-in-steps[dtype=int16,scale=300]
     - small-fractions[dtype=int16]
     - whole-range[4,9,14,19,26,28]
   - verdict: unsupported
@@ -1882,12 +1934,16 @@ backends:
     - path-integers[path=rgb-7x7,values=int8]
     - path-integers[path=rgba-2x2,values=int8]
     - path-integers[path=row,values=int8]
+    - saturation-in-steps[dtype=int8,scale=20000]
+    - saturation-in-steps[dtype=int8,scale=300]
     - small-fractions[dtype=int8]
     - whole-range[2,7,12,17,24,30]
   - verdict: unsupported
     because: has no uint16
     cases:
     - integers-in-range[3,8,14,17]
+    - saturation-in-steps[dtype=uint16,scale=20000]
+    - saturation-in-steps[dtype=uint16,scale=300]
     - small-fractions[dtype=uint16]
     - whole-range[3,8,13,18,25,27]
   - verdict: unsupported
@@ -1954,5 +2010,7 @@ backends:
     - path-integers[path=row,values=uint8]
     - rounding
     - saturation
+    - saturation-in-steps[dtype=uint8,scale=20000]
+    - saturation-in-steps[dtype=uint8,scale=300]
     - small-fractions[dtype=uint8]
     - whole-range[1,6,11,16,23,29]

@@ -75,7 +75,8 @@ defects:
       On channels-last data with one input channel in a group and a single output column, oneDNN
       can step down the rows by the width's stride. It was confirmed on an emulated Sapphire Rapids.
     example:
-      input: {shape: [2, 1, 5, 3]}
-      kernel: {shape: [32, 1, 3, 3]}
+      input: {shape: [1, 1, 6, 2]}
+      kernel: {shape: [1, 1, 4, 4]}
       stride: [1, 2]
+      padding: [0, 1]
       memory: channels-last

@@ -17,3 +17,23 @@ defects:
       stride: [2, 1]
       padding: [1, 0]
       output_padding: [0, 1]
+
+  - id: xla-input-gradient-under-wide-pads
+    library: jax
+    versions: ">=0.10.2"
+    backends: [jax]
+    verdicts: [differs, mismatch]
+    when:
+      - op: grad-input
+        border: zeros
+        uneven_pads: true
+        before_height: "> span_height"
+        before_width: "> span_width"
+    reason: >-
+      Where both leading pads are wider than the kernel and the trailing ones are not, the input's
+      gradient can be wrong, or hold stray memory.
+    example:
+      op: grad-input
+      input: {shape: [2, 2, 2, 2]}
+      kernel: {shape: [1, 2, 3, 3]}
+      padding: [[4, 0], [4, 0]]

@@ -11,9 +11,10 @@ defects:
         dtype: &halves [float16, bfloat16]
         inexact: true
       - {depthwise: true, rank: [1, 2], dtype: *halves, inexact: true}
+      - {op: conv, rank: 3, dtype: *halves, inexact: true}
     reason: >-
-      TensorFlow's depthwise and transposed convolutions and its gradients add partial results in
-      the output's own format on the CPU, while its plain convolution sums in float32.
+      TensorFlow's depthwise, 3-D and transposed convolutions and its gradients add partial results
+      in the output's own format on the CPU, while its plain convolution sums in float32.
     example:
       dtype: bfloat16
       groups: 2
@@ -47,3 +48,41 @@ defects:
       With oneDNN, TensorFlow's output for an empty batch has the input's shape, so that a bias no
       longer fits it.
     example: {input: {shape: [0, 1, 3, 3]}, kernel: {shape: [4, 1, 2, 2]}}
+
+  - id: keras-tensorflow-conv3d-same-crops
+    library: keras
+    versions: ">=3.16.0"
+    backends: [keras]
+    facts: {engine: tensorflow}
+    verdicts: [differs, mismatch]
+    when: [{rank: 3, padding: same, remainder: true}]
+    reason: >-
+      Where a stride leaves cells over, so that `same` needs no padding, TensorFlow's Conv3D skips
+      pixels at the start.
+    example: {input: {shape: [1, 1, 1, 1, 3]}, kernel: {shape: [1, 1, 1, 1, 1]}, stride: 3, padding: same}
+
+  - id: keras-tensorflow-depthwise-gradient-of-an-empty-batch
+    library: keras
+    versions: ">=3.16.0"
+    backends: [keras]
+    facts: {engine: tensorflow}
+    verdicts: [mismatch]
+    when: [{op: grad-kernel, depthwise: true, batch: 0}]
+    reason: For an empty batch, a depthwise kernel's gradient is uninitialised memory in place of zeros.
+    example: {op: grad-kernel, input: {shape: [0, 4, 3, 4]}, kernel: {shape: [4, 1, 3, 3]}, groups: 4}
+
+  - id: keras-tensorflow-dilated-gradient-spreads-nan
+    library: keras
+    versions: ">=3.16.0"
+    backends: [keras]
+    facts: {engine: tensorflow}
+    verdicts: [differs, mismatch]
+    when: [{op: grad-kernel, dilation: "> 1", non_finite_input: true}]
+    reason: >-
+      A NaN or Inf pixel in a hole of a dilated kernel, which no window reads, can turn the kernel's
+      gradient into NaN.
+    example:
+      op: grad-kernel
+      input: [[1], [.inf], [2]]
+      kernel: {shape: [2, 1]}
+      dilation: [2, 1]

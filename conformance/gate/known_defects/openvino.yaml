@@ -86,3 +86,27 @@ defects:
       stride: [1, 2]
       dilation: [1, 2]
       padding: 1
+
+  - id: openvino-crashes-on-a-wide-right-pad
+    library: openvino
+    versions: ">=2026.5.1"
+    backends: [openvino]
+    cpu: [avx2]
+    verdicts: [crash]
+    when: [{op: conv, bias: true, border: zeros, uneven_pads: true, after_width: ">= span_width"}]
+    reason: >-
+      A segmentation fault, with a bias, where the right pad is wider than the left and holds a
+      whole window.
+    example: {input: [[1]], kernel: {shape: [2, 1, 1, 1]}, bias: true, padding: [0, [0, 1]]}
+
+  - id: openvino-transposed-pointwise-shifts
+    library: openvino
+    versions: ">=2026.5.1"
+    backends: [openvino]
+    cpu: [avx2]
+    verdicts: [differs, mismatch]
+    when: [{op: conv-transpose, kernel: 1, stride: 1, pad: "> 0", output_padding: "> 1"}]
+    reason: >-
+      Where the output padding makes up for the crop, so that a 1x1 transposed convolution keeps the
+      input's size, the crop is left out.
+    example: {op: conv-transpose, input: {shape: [3, 1]}, kernel: [[2]], padding: [1, 0], output_padding: [2, 0]}

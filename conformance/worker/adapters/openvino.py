@@ -63,6 +63,8 @@ class Convolution(Adapter):
 
     def _attributes(self, request: Request) -> str:
         word = compose.same_word(request)
+        if request.op == "conv-transpose" and request.padding == "same" and not word:
+            raise NotImplementedError("OpenVINO's same takes no output padding")
         if word == "same-lower" and request.op == "conv-transpose":
             word = None  # Here its same_lower means the other side, so name the pads.
         pads = ((0, 0),) * request.rank if word or compose.needs_border(request) else request.pads

@@ -3,8 +3,9 @@
 python -m benchmarks.reference
 """
 
-import time
+import timeit
 import tracemalloc
+from functools import partial
 
 import numpy as np
 from onnx import helper
@@ -30,6 +31,7 @@ def resnet50():
         channels, size = 4 * width, small
 
 
+PEAK = 9
 WORKLOADS = {
     "ResNet-50's layers": list(dict.fromkeys(resnet50())),
     "4K grey, 3x3": [(1, 1, 2160, 3840, 3, 1)],
@@ -37,10 +39,11 @@ WORKLOADS = {
 }
 
 
-def ours(x, w, stride):
+def ours(x, w, stride, peaks=None):
+    """A run knows the peaks of the data that it generates, and must scan any that it is given."""
     pad = w.shape[2] // 2
     axes = tuple(Axis.forward(size, w.shape[2], stride, 1, (pad, pad)) for size in x.shape[2:])
-    return Sums(Problem(1, x.shape[1], len(w), axes), Operands(x, w)).values
+    return Sums(Problem(1, x.shape[1], len(w), axes), Operands(x, w, peaks=peaks)).values
 
 
 def theirs(x, w, stride):
@@ -51,10 +54,8 @@ def theirs(x, w, stride):
 
 
 def measure(function, calls):
-    function(*calls[0])
-    start = time.perf_counter()
     outputs = [function(*call) for call in calls]
-    seconds = time.perf_counter() - start
+    seconds = min(timeit.repeat(lambda: [function(*call) for call in calls], number=1, repeat=5))
     tracemalloc.start()
     for call in calls:
         function(*call)
@@ -65,22 +66,20 @@ def measure(function, calls):
 
 def main():
     rng = np.random.default_rng(0)
+
+    def integers(*shape):
+        return rng.integers(-PEAK, PEAK + 1, shape).astype(np.float32)
+
     for name, layers in WORKLOADS.items():
-        calls = [
-            (
-                *[rng.integers(-9, 10, s).astype(np.float32) for s in ((1, c, h, w), (o, c, k, k))],
-                stride,
+        calls = [(integers(1, c, h, w), integers(o, c, k, k), s) for c, o, h, w, k, s in layers]
+        expected, their_seconds, their_peak = measure(theirs, calls)
+        for data, peaks in ("generated", (PEAK, PEAK, 0)), ("given", None):
+            outputs, seconds, peak = measure(partial(ours, peaks=peaks), calls)
+            assert all(map(np.array_equal, outputs, expected))
+            print(
+                f"{name:20} {data:10} {seconds:6.3f} s: {their_seconds / seconds:5.1f}x faster, "
+                f"{their_peak / peak:5.1f}x less memory"
             )
-            for c, o, h, w, k, stride in layers
-        ]
-        (own, seconds, peak), (other, their_seconds, their_peak) = (
-            measure(f, calls) for f in (ours, theirs)
-        )
-        assert all(map(np.array_equal, own, other))
-        print(
-            f"{name:20} {seconds:6.3f} s: {their_seconds / seconds:5.1f}x faster, "
-            f"{their_peak / peak:5.1f}x less memory"
-        )
 
 
 if __name__ == "__main__":

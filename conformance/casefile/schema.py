@@ -110,7 +110,7 @@ class CaseSpec(Settings, kw_only=True):
     expect: Expect | None = None
 
 
-class Sweep(Struct):
+class SweepSpec(Struct):
     """The keys that turn one entry into many cases."""
 
     sweep: dict[str, Any]
@@ -130,12 +130,12 @@ class File(_Strict):
 
 def json_schema() -> dict[str, Any]:
     (file, case, sweep), definitions = msgspec.json.schema_components(
-        [File, CaseSpec, Sweep], ref_template="#/$defs/{name}"
+        [File, CaseSpec, SweepSpec], ref_template="#/$defs/{name}"
     )
     # A sweep may supply any key and put a $variable anywhere, so only its keys can be checked.
     keys = dict.fromkeys(definitions["CaseSpec"]["properties"], True)
-    definitions["Sweep"] |= {"additionalProperties": False, "required": ["id", "sweep"]}
-    definitions["Sweep"]["properties"] |= keys
+    definitions["SweepSpec"] |= {"additionalProperties": False, "required": ["id", "sweep"]}
+    definitions["SweepSpec"]["properties"] |= keys
     entry = {"if": {"required": ["sweep"]}, "then": sweep, "else": case}
     definitions["File"]["properties"]["cases"]["items"] = entry
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **file, "$defs": definitions}

@@ -34,7 +34,9 @@ class Sweep:
     def __init__(self, entry: dict[str, Any]) -> None:
         plan = _plan(entry)
         self._skips_invalid = plan.skip_invalid
-        self._template = {k: v for k, v in entry.items() if k not in schema.Sweep.__struct_fields__}
+        self._template = {
+            k: v for k, v in entry.items() if k not in schema.SweepSpec.__struct_fields__
+        }
         used = set(re.findall(r"\$\w+(?![\w']*': )", str(entry).lower()))
         self._axes = [_choices(key, values, used) for key, values in plan.sweep.items()]
         self._sizes, keys = [len(choices) for choices in self._axes], len(self._axes)
@@ -83,13 +85,13 @@ class Sweep:
         return cases
 
 
-def _plan(entry: dict[str, Any]) -> schema.Sweep:
+def _plan(entry: dict[str, Any]) -> schema.SweepSpec:
     if isinstance(entry.get("combine"), str):
         entry = entry | {"combine": entry["combine"].lower()}
     try:
-        plan = msgspec.convert(entry, schema.Sweep)
+        plan = msgspec.convert(entry, schema.SweepSpec)
     except msgspec.ValidationError as error:
-        raise MistakeError(*explain_rejection(error, schema.Sweep)) from None
+        raise MistakeError(*explain_rejection(error, schema.SweepSpec)) from None
     if not isinstance(entry.get("id"), str):
         raise MistakeError((), "the key 'id' is missing")
     if not plan.sweep:

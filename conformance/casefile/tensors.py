@@ -68,7 +68,7 @@ class TensorReader:
             raise MistakeError(key, "give a `shape` to generate, a `file` to read or `values`")
         shape = tuple(given.shape or ()) if array is None else array.shape
         order = axis_order(layout, len(shape), leading, key)
-        ours = tuple([1 if axis is None else shape[axis] for axis in order])
+        ours = _arranged_shape(shape, order)
         if 0 in (ours[1:] if leading == "nc" else ours):
             raise MistakeError(key, f"the shape {list(shape)} is empty; only a batch may be")
         edits = tuple(_edit(edit, shape, order, key) for edit in given.set)
@@ -88,8 +88,7 @@ class TensorReader:
                 raise MistakeError(key, "`fill` and `seed` go with `shape` alone")
             if given.shape is not None and tuple(given.shape) not in (shape, ours, ours[2:]):
                 raise MistakeError((*key, "shape"), f"the data have the shape {list(shape)}")
-            arranged = array.transpose([axis for axis in order if axis is not None]).reshape(ours)
-            source = self._cast(arranged, given, edits, dtype, key, (*order, channels))
+            source = self._cast(arrange(array, order), given, edits, dtype, key, (*order, channels))
         return ShapedSource(
             ours, source, order[:2] == [None, None], len(shape) == 3 and layout is None
         )
@@ -211,6 +210,16 @@ def axis_order(layout: str | None, ndim: int, leading: str, key: KeyPath) -> lis
             (*key, "layout"), f"'{layout}' names {len(layout)} axes, but there are {ndim}"
         )
     return [layout.find(letter) if letter in layout else None for letter in leading + spatial]
+
+
+def arrange(array: Array, order: list[int | None]) -> Array:
+    """Return the array with our axes, given its `axis_order`."""
+    present = [axis for axis in order if axis is not None]
+    return array.transpose(present).reshape(_arranged_shape(array.shape, order))
+
+
+def _arranged_shape(shape: Shape, order: list[int | None]) -> Shape:
+    return tuple([1 if axis is None else shape[axis] for axis in order])
 
 
 def _fill(given: schema.TensorSpec, edits: tuple[schema.Edit, ...]) -> Fill:

@@ -37,12 +37,12 @@ def _is_off_by_channel(expectation: Expectation, output: Array) -> bool:
     with np.errstate(all="ignore"):
         first = (slice(1), slice(None), *[slice(1)] * (output.ndim - 2))
         offsets = output[first].astype(np.float64) - expectation.values[first]
-        slack = (
-            2 * expectation.limit
-            + 2 * np.abs(offsets) * DTYPES[expectation.sums.problem.dtype].roundoff
-        )
+        roundoff = DTYPES[expectation.sums.problem.dtype].roundoff
+        slack = 2 * np.max(expectation.limit + np.abs(offsets) * roundoff)
+        if not np.ptp(offsets) > 4 * slack:
+            return False
         errors = np.abs(output.astype(np.float64) - offsets - expectation.values)
-        return bool((errors <= np.max(slack)).all() and np.ptp(offsets) > 4 * np.max(slack))
+        return bool((errors <= slack).all())
 
 
 def _indices(noun: str, indices: list[int], length: int) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from conformance.casefile.builder import build_case
 from conformance.casefile.case import MistakeError
-from conformance.casefile.tensors import TensorReader, axis_order
+from conformance.casefile.tensors import TensorReader, arrange, axis_order
 from conformance.errors import InputError
 from conformance.meaning.dtypes import Array
 from conformance.meaning.geometry import Axis
@@ -121,9 +121,7 @@ def _outputs(
 
 
 def _arranged(array: Array, layout: str | None, leading: str, name: str) -> Array:
-    order = axis_order(layout, array.ndim, leading, (name,))
-    shape = [1 if axis is None else array.shape[axis] for axis in order]
-    return array.transpose([axis for axis in order if axis is not None]).reshape(shape)
+    return arrange(array, axis_order(layout, array.ndim, leading, (name,)))
 
 
 def _groups(

@@ -24,7 +24,6 @@ class Script:
 
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self._codes: list[CodeType] = []
         self.call = ""
         """The one expression that is the library's own convolution."""
         self.emulated: list[str] = []
@@ -42,12 +41,13 @@ class Script:
         self.add(f"{variable} = {call}")
 
     def compile(self) -> None:
-        self._codes = [_compile(line) for line in self.lines]
+        """Compile the lines ahead of `run`, which then finds them in the cache."""
+        for line in self.lines:
+            _compile(line)
 
     def run(self, namespace: dict[str, Any]) -> Any:
-        """Run the compiled lines."""
-        for code in self._codes:
-            exec(code, namespace)
+        for line in self.lines:
+            exec(_compile(line), namespace)
         return namespace["y"]
 
 

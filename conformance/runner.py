@@ -1,5 +1,6 @@
 """Drive cases through the backends side by side, and judge the answers as they come."""
 
+import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -22,6 +23,8 @@ from conformance.results import model
 
 # Fast backends run ahead of one that is still importing, until this much waits for it.
 _WINDOW_BYTES = 192 << 20
+# Copies wait for nobody, and memory that is soon used again stays in the processor's cache.
+_WINDOW_BYTES_PER_COPY = 6 << 20
 _BYTES_PER_TRIAL = 12_000
 # How much is prepared between two looks at the workers.
 _STEP_BYTES = 48 * _BYTES_PER_TRIAL
@@ -34,18 +37,29 @@ class FinishedRow(NamedTuple):
 
 class Runner:
     def __init__(
-        self, pool: Pool, on_answer: Callable[[], None] = lambda: None, *, is_brief: bool = False
+        self,
+        pool: Pool,
+        on_answer: Callable[[], None] = lambda: None,
+        *,
+        is_brief: bool = False,
+        takes_turns: bool = False,
     ) -> None:
-        """A brief runner finds verdicts, and skips what only a report would show."""
+        """A brief runner finds verdicts, and skips what only a report would show.
+
+        Workers that take turns are copies of one backend, and share the cases and one column.
+        """
+        teams = [[worker] for worker in pool.workers] if takes_turns else [pool.workers]
+        self._teams, self._columns = itertools.cycle(teams), teams[0]
+        self._window = _WINDOW_BYTES_PER_COPY * len(teams) if takes_turns else _WINDOW_BYTES
         self._is_brief = is_brief
         self._pool = pool
         self._on_answer = on_answer
         self._open_rows: deque[Row] = deque()
         self._bytes_in_flight = 0
-        self._allowances = [
-            Allowance(partial(self._is_known_defect, worker)) if is_brief else Allowance()
+        self._allowances = {
+            worker: Allowance(partial(self._is_known_defect, worker)) if is_brief else Allowance()
             for worker in pool.workers
-        ]
+        }
         self._photographer = Photographer()
         self._defects_met: dict[str, KnownDefect] = {}
         self._defects_of = cache(
@@ -56,16 +70,16 @@ class Runner:
         """Yield each case with its cells, in order. The gate has not seen them yet."""
         prepared = 0
         for case in cases:
-            row = Row(case, len(self._pool.workers), is_brief=self._is_brief)
+            row, team = Row(case, len(self._columns), is_brief=self._is_brief), next(self._teams)
             self._open_rows.append(row)
             for trial in trials_of(case):
-                prepared += self._submit(row, trial)
+                prepared += self._submit(row, trial, team)
                 if prepared >= _STEP_BYTES:
                     prepared = 0
                     self._pool.pump(wait=0)
                     yield from self._finished_rows()
-                while self._bytes_in_flight > _WINDOW_BYTES:
-                    self._pool.pump()
+                if self._bytes_in_flight > self._window:
+                    yield from self._make_room()
             row.close()
         while self._pool.is_busy:
             yield from self._finished_rows()
@@ -83,13 +97,19 @@ class Runner:
             kept += [self._finish(row) for row in self._open_rows if row.complete_columns()]
         results.cases = [case for case, _ in kept]
         results.cells = [cell for _, cells in kept for cell in cells]
-        results.backends = [backend_record(worker) for worker in self._pool.workers]
+        results.backends = [backend_record(worker) for worker in self._columns]
         results.defects = [defect.record() for defect in self._defects_met.values()]
         results.gallery = self._photographer.gallery()
         return results
 
-    def _submit(self, row: Row, trial: Trial) -> int:
-        instance, workers = trial.instance, self._pool.workers
+    def _make_room(self) -> Iterator[FinishedRow]:
+        """Wait for room for a whole step, since preparing and judging are quicker in runs."""
+        while self._bytes_in_flight > self._window - 2 * _STEP_BYTES:
+            self._pool.pump()
+            yield from self._finished_rows()
+
+    def _submit(self, row: Row, trial: Trial, workers: list[WorkerClient]) -> int:
+        instance = trial.instance
         flags = {"reuse": True} if trial.reuses_arrays else {}
         request = encode_request(instance.problem, instance.operands, **flags)
         # The sums under each declared convention are kept too, with their limits.
@@ -104,12 +124,12 @@ class Runner:
 
         def answer(column: int, outcome: Outcome) -> None:
             nonlocal unanswered
+            worker = workers[column]
             judgement = row.add(
-                column, trial, outcome, workers[column].declaration, self._allowances[column]
+                column, trial, outcome, worker.declaration, self._allowances[worker]
             )
             if not self._is_brief:
-                name = workers[column].spec.name
-                self._photographer.see(row.case, name, trial, outcome, judgement)
+                self._photographer.see(row.case, worker.spec.name, trial, outcome, judgement)
             unanswered -= 1
             if not unanswered:
                 self._bytes_in_flight -= size
@@ -124,16 +144,14 @@ class Runner:
         return covers_any_output(self._defects_of(worker), instance)
 
     def _finished_rows(self) -> Iterator[FinishedRow]:
-        while self._open_rows and len(self._open_rows[0].complete_columns()) == len(
-            self._pool.workers
-        ):
+        while self._open_rows and self._open_rows[0].is_complete:
             yield self._finish(self._open_rows.popleft())
 
     def _finish(self, row: Row) -> FinishedRow:
         return FinishedRow(row.record, [self._cell(row, n) for n in row.complete_columns()])
 
     def _cell(self, row: Row, column: int) -> model.Cell:
-        worker = self._pool.workers[column]
+        worker = self._columns[column]
         cell = row.cell(column, worker.spec.name)
         if cell.has_failed and (defect := blame(self._defects_of(worker), cell, row.record)):
             self._defects_met[defect.id] = defect

@@ -33,6 +33,19 @@ def f(input, kernel, bias, stride, pads, dilation, groups):
 f.conformance = {{"dtypes": ["float32"]}}
 """
 
+LOGGING = f"""\
+import os, sys, zlib
+sys.path.insert(0, {str(EXAMPLES)!r})
+from naive import my_conv
+
+def f(input, kernel, bias, stride, pads, dilation, groups):
+    with open(f"{{os.getpid()}}.log", "a") as log:
+        print(input.shape, zlib.crc32(kernel.tobytes()), stride, pads, dilation, file=log)
+    return my_conv(input, kernel, bias, stride, pads, dilation, groups)
+
+f.conformance = {{"dtypes": ["float32"]}}
+"""
+
 
 def campaign(backend, seed=0, cases=2000):
     with Pool(parse_specs([backend])) as pool:
@@ -40,11 +53,12 @@ def campaign(backend, seed=0, cases=2000):
         return Fuzzer(pool, seed).run(seconds=300, most_cases=cases)
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
 def test_each_kind_is_shrunk_and_written_and_a_crash_hides_nothing(
-    command, write, tmp_path, monkeypatch
+    command, write, tmp_path, monkeypatch, jobs
 ):
     write("mine.py", TWO_FAULTS)
-    done = command("fuzz", "-b", "mine.py:f", "--cases", 600, "--out", "found")
+    done = command("fuzz", "-b", "mine.py:f", "--cases", 600, "--out", "found", "--jobs", jobs)
     assert done.status == 1
     found = {path.name.split("-")[0]: path for path in (tmp_path / "found").glob("*.yaml")}
     assert len(list((tmp_path / "found").glob("*.yaml"))) == 2, done.out
@@ -98,6 +112,31 @@ def test_the_same_seed_tries_the_same_cases():
         campaign(f"{EXAMPLES / 'declared.py'}:FFT", seed, 300).verdicts for seed in (1, 1, 2)
     )
     assert first == again != other
+
+
+def test_copies_share_the_same_cases_and_a_users_backend_is_only_copied_on_request(
+    command, write, tmp_path
+):
+    write("mine.py", LOGGING)
+
+    def calls_by_process(*options):
+        assert command("fuzz", "-b", "mine.py:f", "--cases", 200, *options).status == 0
+        logs = list(tmp_path.glob("*.log"))
+        calls = [path.read_text().splitlines() for path in logs]
+        for path in logs:
+            path.unlink()
+        return calls
+
+    (alone,), shared = calls_by_process(), calls_by_process("--jobs", 3)
+    assert [len(calls) > 50 for calls in shared] == [True] * 3
+    assert sorted(call for calls in shared for call in calls) == sorted(alone)
+
+
+def test_a_copy_that_is_lost_makes_the_search_incomplete():
+    with Pool(parse_specs([NAIVE]) * 2) as pool:
+        pool.require_available()
+        Fuzzer(pool, 0).run(300, 1000, on_progress=lambda: pool.workers[1].give_up("it hung"))
+        assert [worker.unavailable for worker in pool.workers] == ["it hung"]
 
 
 def test_it_learns_what_a_backend_declines():

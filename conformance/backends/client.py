@@ -152,6 +152,10 @@ class WorkerClient:
         elif self.process is None and self.unavailable is None:  # A restart was interrupted.
             self._connect()
 
+    def yield_priority(self) -> None:
+        if self.process is not None:
+            self.process.yield_priority()
+
     def stop(self) -> None:
         if self.process is not None:
             self.process.stop()

@@ -42,6 +42,12 @@ class Pool:
         for worker in self.workers:
             worker.stop()
 
+    def keep_only(self, kept: WorkerClient) -> None:
+        for worker in self.workers:
+            if worker is not kept:
+                worker.stop()
+        self.workers = [kept]
+
     @property
     def is_busy(self) -> bool:
         return any(worker.backlog or worker.is_starting for worker in self.workers)

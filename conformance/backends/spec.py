@@ -36,6 +36,11 @@ class BackendSpec:
         return name if name in BUILT_IN else None
 
     @property
+    def is_safe_to_copy(self) -> bool:
+        """It is known to use nothing, such as a GPU or a board, that copies would fight for."""
+        return self.built_in is not None and not BUILT_IN[self.built_in].may_use_gpu
+
+    @property
     def install_hint(self) -> str | None:
         if self.built_in is None:
             return None

@@ -10,7 +10,7 @@ from conformance.casefile.case import DEFAULT_FILL, Fill, Layer, Source
 from conformance.casefile.randomness import random_fractions, random_words
 from conformance.casefile.tensors import adjust
 from conformance.meaning.dtypes import DTYPES, Array, DType
-from conformance.meaning.problem import FACTORS, Operands, Problem, Shape
+from conformance.meaning.problem import FACTORS, Operands, Shape
 
 _SMALL = 9
 _TWELVE_BITS = 4099
@@ -20,23 +20,32 @@ _FEWEST_KEPT = 4
 _THINNING_MARGIN = 0.6
 _CACHED_ELEMENTS = 2048
 
+_Outline = tuple[int | None, str | float]
+"""The largest magnitude of a given array, and the name of the fill that the numbers count as."""
+
 
 def operands_of(layer: Layer, variant: int = 0) -> Operands:
     """Return the layer's arrays, read-only. Each `variant` draws other random numbers."""
     problem, dtype = layer.problem, DTYPES[layer.problem.dtype]
+    # Without a seed, cases that share only their kernel's shape still get different kernels.
+    context = input_shape, kernel_shape = problem.input_shape, problem.kernel_shape
     tensors = {
-        "input": (layer.input, problem.input_shape, dtype),
-        "kernel": (layer.kernel, problem.kernel_shape, dtype.weights),
+        "input": (layer.input, input_shape, dtype),
+        "kernel": (layer.kernel, kernel_shape, dtype.weights),
     }
     if problem.bias:
         tensors["bias"] = layer.bias, (problem.output_channels,), dtype.weights
     if problem.is_gradient:
         tensors["grad_output"] = layer.grad_output, problem.windows_shape, dtype
     data, weights = FACTORS[problem.op]
-    data_peak, weight_peak, density = _exact_sizes(problem, tensors[data][0], tensors[weights][0])
+    data_peak, weight_peak, density = _exact_sizes(
+        problem.dtype,
+        problem.terms,
+        problem.bias,
+        _outline(tensors[data][0]),
+        _outline(tensors[weights][0]),
+    )
     peaks = {data: data_peak, weights: weight_peak}
-    # Without a seed, cases that share only their kernel's shape still get different kernels.
-    context = problem.input_shape, problem.kernel_shape
     arrays = {}
     for name, (source, shape, own_dtype) in tensors.items():
         if not isinstance(source, Fill):
@@ -60,13 +69,23 @@ def operands_of(layer: Layer, variant: int = 0) -> Operands:
     )
 
 
-def _exact_sizes(problem: Problem, data: Source, weights: Source) -> tuple[int, int, float]:
+def _outline(source: Source) -> _Outline:
+    if isinstance(source, Fill):
+        return None, source.name
+    magnitudes = np.abs(source.astype(np.float32))
+    return int(min(magnitudes.max(initial=1, where=np.isfinite(magnitudes)), 2.0**62)), "integers"
+
+
+@lru_cache(maxsize=4096)
+def _exact_sizes(
+    dtype_name: str, terms: int, has_bias: bool, data: _Outline, weights: _Outline
+) -> tuple[int, int, float]:
     """Return the largest datum, largest weight and share of non-zero weights for exact sums."""
-    dtype = DTYPES[problem.dtype]
-    room = min(dtype.exact_up_to, dtype.weights.exact_up_to) - _SMALL * problem.bias
-    per_product = room / max(problem.terms, 1)
-    given = [None if isinstance(s, Fill) else _peak(s) for s in (data, weights)]
-    is_large = [isinstance(s, Fill) and s.name == "large-integers" for s in (data, weights)]
+    dtype = DTYPES[dtype_name]
+    room = min(dtype.exact_up_to, dtype.weights.exact_up_to) - _SMALL * has_bias
+    per_product = room / max(terms, 1)
+    given = [peak for peak, _ in (data, weights)]
+    is_large = [fill == "large-integers" for _, fill in (data, weights)]
     # Three values are the fewest that let a kernel have no symmetry.
     least = 2 if dtype.lowest < 0 else 3
     balanced = least if any(is_large) else min(max(math.isqrt(int(per_product)), least), _SMALL)
@@ -86,17 +105,8 @@ def _exact_sizes(problem: Problem, data: Source, weights: Source) -> tuple[int, 
     if all(is_large):
         peaks = [max(math.isqrt(int(per_product)), least)] * 2
     share = per_product / (peaks[0] * peaks[1])
-    can_help = share * problem.terms >= _FEWEST_KEPT and _is_integers(data)
+    can_help = share * terms >= _FEWEST_KEPT and data[1] in ("integers", "large-integers")
     return peaks[0], peaks[1], _THINNING_MARGIN * share if share < 1 and can_help else 1.0
-
-
-def _is_integers(source: Source) -> bool:
-    return not isinstance(source, Fill) or source.name in ("integers", "large-integers")
-
-
-def _peak(array: Array) -> int:
-    magnitudes = np.abs(array.astype(np.float32))
-    return int(min(magnitudes.max(initial=1, where=np.isfinite(magnitudes)), 2.0**62))
 
 
 def _generate(
@@ -114,13 +124,17 @@ def _generate(
     values = values.reshape(shape)
     if fill.scale != 1 or fill.offset != 0 or fill.edits:
         values = adjust(values.astype(np.float64), fill.scale, fill.offset, fill.edits)
+    array = values if values.dtype == dtype.numpy else _cast(values, dtype)
+    array.setflags(write=False)
+    return array
+
+
+def _cast(values: Array, dtype: DType) -> Array:
     with np.errstate(all="ignore"):
         if dtype.is_integer:
             whole = np.rint(np.nan_to_num(values), dtype=np.float64)
             values = np.clip(whole, max(dtype.lowest, -dtype.exact_up_to - 1), dtype.exact_up_to)
-        array = values.astype(dtype.numpy, copy=False)
-    array.flags.writeable = False
-    return array
+        return values.astype(dtype.numpy)
 
 
 _generate_once = lru_cache(maxsize=4096)(_generate)

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import os
 import shlex
 import textwrap
 import time
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
     from conformance.fuzzing.search import Campaign
     from conformance.fuzzing.triage import Failure
 
+# One process judges all answers, and cannot keep up with more copies of a quick backend.
+_MOST_DEFAULT_JOBS = 4
+_MOST_JOBS = 64
+# oneDNN searches all its cached kernels to evict one, and here hardly any shape comes twice.
+_ONEDNN_CACHE = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32"
+
 
 def fuzz(
     backend: Annotated[str, Option("--backend", "-b", metavar="BACKEND", help="As for `run`.")],
@@ -39,6 +46,16 @@ def fuzz(
     op: Annotated[
         list[str] | None, Option("--op", metavar="OP", help="Only this operator.")
     ] = None,
+    jobs: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=_MOST_JOBS,
+            metavar="N",
+            help="How many copies of the backend share the search. By default one, or for a "
+            f"built-in backend that uses no GPU, one for each core up to {_MOST_DEFAULT_JOBS}.",
+        ),
+    ] = None,
     timeout: Timeout = 10,
 ) -> None:
     """Search for failures, and write each kind, shrunk, as a case and a script."""
@@ -54,7 +71,10 @@ def fuzz(
             raise UsageError(f"unknown op '{name}'. {suggest(name, OPS)}")
     gc.set_threshold(100_000)  # Thousands of cases are in flight, and few objects form cycles.
     check_writable(out / "*.yaml")
-    with Interrupts() as interrupts, Pool([parse_spec(backend)], timeout) as pool:
+    os.environ.setdefault(*_ONEDNN_CACHE)
+    spec = parse_spec(backend)
+    jobs = jobs or (min(os.cpu_count() or 1, _MOST_DEFAULT_JOBS) if spec.is_safe_to_copy else 1)
+    with Interrupts() as interrupts, Pool([spec] * jobs, timeout) as pool:
         DTYPES["bfloat16"].numpy  # noqa: B018 - a slow import, made while the worker starts
         pool.require_available()
         if undeclared := [name for name in op or () if name not in pool.workers[0].declaration.ops]:

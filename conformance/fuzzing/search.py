@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
+from conformance.backends.client import WorkerClient
 from conformance.backends.pool import Pool
 from conformance.fuzzing.drawing import Swarm, draw
 from conformance.fuzzing.sketch import Sketch
@@ -32,10 +33,12 @@ class Campaign:
 
 class Fuzzer:
     def __init__(self, pool: Pool, seed: int, ops: Collection[str] = ()) -> None:
-        """The pool holds one worker, which has greeted."""
-        self._pool, self._worker = pool, pool.workers[0]
+        """The pool holds copies of one backend, which have greeted. The search leaves it one."""
+        self._pool = pool
+        for worker in pool.workers:  # Every one of them waits if this process does.
+            worker.yield_priority()
         self._rng = random.Random(seed)
-        self._swarms = Swarms(self._worker.declaration, self._rng, ops)
+        self._swarms = Swarms(pool.workers[0].declaration, self._rng, ops)
 
     def run(
         self,
@@ -55,16 +58,25 @@ class Fuzzer:
                 campaign.seconds = time.monotonic() - start
                 if campaign.seconds > seconds:
                     break
+            self._keep_one_worker()
             triage.minimise(max(10, seconds / 5))
         except KeyboardInterrupt:
             campaign.interrupted = True
+            self._keep_one_worker()
         campaign.failures = triage.failures()
         return campaign
+
+    def _lost(self) -> list[WorkerClient]:
+        return [worker for worker in self._pool.workers if worker.unavailable is not None]
+
+    def _keep_one_worker(self) -> None:
+        """If any was given up, that is the one, so that the run counts as incomplete."""
+        self._pool.keep_only((self._lost() or self._pool.workers)[0])
 
     def _search(self, most_cases: float) -> Iterator[tuple[Sketch, Cell]]:
         """What is learnt takes effect between rounds, so timing cannot change the cases."""
         done = 0
-        while self._swarms and self._worker.unavailable is None and done < most_cases:
+        while self._swarms and not self._lost() and done < most_cases:
             size = int(min(max(done, 16), _LARGEST_ROUND, most_cases - done))
             drawn = self._swarms.draw(-(-size // _CASES_PER_SWARM))
             yield from self._round(
@@ -75,7 +87,8 @@ class Fuzzer:
     def _round(self, swarms: list[Swarm]) -> Iterator[tuple[Sketch, Cell]]:
         # They are drawn one by one, so that the worker need not wait for the last.
         sketches, pending = itertools.tee(draw(self._rng.choice, swarm) for swarm in swarms)
-        rows = Runner(self._pool, is_brief=True).rows(sketch.case() for sketch in pending)
+        runner = Runner(self._pool, is_brief=True, takes_turns=True)
+        rows = runner.rows(sketch.case() for sketch in pending)
         for (_, (cell,)), sketch, swarm in zip(rows, sketches, swarms, strict=True):
             self._swarms.learn(swarm, cell.is_judged)
             yield sketch, cell

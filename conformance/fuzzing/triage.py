@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from conformance.backends.client import WorkerClient
 from conformance.backends.pool import Pool
 from conformance.casefile.case import DEFAULT_FILL
 from conformance.fuzzing.shrinking import shrink
@@ -41,8 +42,12 @@ class Failure:
 
 class Triage:
     def __init__(self, pool: Pool) -> None:
-        self._pool, self._worker = pool, pool.workers[0]
+        self._pool = pool
         self._examples: dict[tuple[str, ...], dict[tuple[object, ...], Failure]] = {}
+
+    @property
+    def _worker(self) -> WorkerClient:
+        return self._pool.workers[0]
 
     def keep(self, failure: Failure) -> None:
         examples = self._examples.setdefault(_kind(failure.cell), {})

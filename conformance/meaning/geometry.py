@@ -20,6 +20,7 @@ Pad = tuple[int, int]
 
 ZERO = -1
 """The pixel index that stands for a cell of zero padding."""
+_LONGEST_CACHED = 128
 
 
 class Axis(Struct, frozen=True, gc=False, cache_hash=True):
@@ -139,8 +140,19 @@ def pixel_at(positions: Array, size: int, border: Border) -> Array:
 
 
 def padded_pixels(axis: Axis, border: Border) -> Array:
-    """Return the pixel at each position from the first tap to the last."""
-    return pixel_at(np.arange(-axis.before, axis.reach - axis.before), axis.size, border)
+    """Return the pixel at each position from the first tap to the last, read-only."""
+    reach = axis.reach
+    find = _pixels_once if reach <= _LONGEST_CACHED else _pixels
+    return find(axis.size, axis.before, reach, border)
+
+
+def _pixels(size: int, before: int, reach: int, border: Border) -> Array:
+    pixels = pixel_at(np.arange(-before, reach - before), size, border)
+    pixels.setflags(write=False)
+    return pixels
+
+
+_pixels_once = lru_cache(maxsize=8192)(_pixels)
 
 
 def pixels_read(axis: Axis, border: Border) -> Array:

@@ -50,8 +50,8 @@ class Expectation:
     def accepts(self, output: Array) -> bool:
         """Say whether every element of an output of the right shape is right."""
         if self._is_unrounded:
-            return bool((output == self.sums.values).all())
-        return not self.wrong(output).any()
+            return not np.count_nonzero(output != self.sums.values)
+        return not np.count_nonzero(self.wrong(output))
 
     def wrong(self, output: Array) -> Array:
         """Return a mask of the elements that no right backend could have returned."""

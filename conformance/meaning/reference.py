@@ -1,11 +1,12 @@
 """The reference: one cross-correlation, and the other operators as adjoints of it."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from conformance.meaning.dtypes import Array
-from conformance.meaning.geometry import ZERO, padded_pixels
+from conformance.meaning.geometry import Axis, padded_pixels
 from conformance.meaning.problem import Problem, Shape
 
 # Windows are unfolded in blocks of this many numbers, which stay in the cache and keep memory
@@ -83,15 +84,12 @@ def _along(array: Array, axis: int, part: slice) -> tuple[slice, ...]:
     return (*[slice(None)] * (axis % array.ndim), part)
 
 
-def _overlap(problem: Problem) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
-    """Return the part that the image and the windows' reach share, as an index into each."""
-    in_image, in_reach = [slice(None)] * 2, [slice(None)] * 2
-    for axis in problem.axes:
-        first = max(-axis.before, 0)
-        last = max(min(axis.size, axis.reach - axis.before), first)
-        in_image.append(slice(first, last))
-        in_reach.append(slice(first + axis.before, last + axis.before))
-    return tuple(in_image), tuple(in_reach)
+@lru_cache(maxsize=8192)
+def _overlap(axis: Axis) -> tuple[slice, slice, int]:
+    """Return what the image and the windows' reach share, as a slice of each, and the reach."""
+    first = max(-axis.before, 0)
+    last = max(min(axis.size, axis.reach - axis.before), first)
+    return slice(first, last), slice(first + axis.before, last + axis.before), axis.reach
 
 
 def _pad(problem: Problem, image: Array) -> Array:
@@ -100,26 +98,27 @@ def _pad(problem: Problem, image: Array) -> Array:
         for number, axis in enumerate(problem.axes, 2):
             image = image.take(padded_pixels(axis, problem.border), axis=number)
         return image
-    in_image, in_reach = _overlap(problem)
-    shape = (*image.shape[:2], *[axis.reach for axis in problem.axes])
-    inside = image[in_image]
-    if inside.shape == shape:
+    in_image, in_reach, reaches = zip(*map(_overlap, problem.axes), strict=True)
+    inside = image[..., *in_image]
+    if inside.shape[2:] == reaches:
         return inside
-    padded = np.zeros(shape, image.dtype)
-    padded[in_reach] = inside
+    padded = np.zeros(image.shape[:2] + reaches, image.dtype)
+    padded[..., *in_reach] = inside
     return padded
 
 
 def _fold(problem: Problem, padded: Array) -> Array:
     """The adjoint of `_pad`: add each padded cell to the pixel that it showed."""
     for number, axis in enumerate(problem.axes, 2):
-        pixels, cells = padded_pixels(axis, problem.border), np.moveaxis(padded, number, 0)
+        in_image, in_reach, reach = _overlap(axis)
+        cells = padded.swapaxes(0, number)
         image = np.zeros((axis.size, *cells.shape[1:]), padded.dtype)
-        inside = pixels == np.arange(axis.reach) - axis.before
-        own, copies = inside & (pixels != ZERO), ~inside & (pixels != ZERO)
-        image[pixels[own]] = cells[own]
-        np.add.at(image, pixels[copies], cells[copies])
-        padded = np.moveaxis(image, 0, number)
+        image[in_image] = cells[in_reach]
+        if problem.border != "zeros":
+            pixels = padded_pixels(axis, problem.border)
+            for copies in slice(in_reach.start), slice(in_reach.stop, reach):
+                np.add.at(image, pixels[copies], cells[copies])
+        padded = image.swapaxes(0, number)
     return np.ascontiguousarray(padded)
 
 
@@ -128,7 +127,7 @@ def _image_adjoint(problem: Problem, windows: Array, kernel: Array) -> Array:
     axes, groups = problem.axes, problem.groups
     spread = np.zeros((*windows.shape[:2], *[a.reach + a.span - 1 for a in axes]), windows.dtype)
     spread[:, :, *[slice(a.span - 1, a.reach, a.stride) for a in axes]] = windows
-    turned = np.flip(kernel, tuple(range(2, kernel.ndim)))
+    turned = kernel[:, :, *[slice(None, None, -1)] * len(axes)]
     transposed = turned.reshape(groups, -1, *kernel.shape[1:]).swapaxes(1, 2)
     filters = transposed.reshape(problem.channels, -1, *kernel.shape[2:])
     return _fold(problem, _correlate(spread, filters, (1,) * len(axes), problem.dilations, groups))

@@ -65,9 +65,9 @@ class Sums:
     def subnormal_share(self, smallest_normal: float) -> Array | float:
         """Return how much of each sum would vanish if subnormal operands were flushed to zero."""
         data, weights, bias = (np.abs(t) for t in (self.data, self.weights, self.bias))
-        small = [np.where(t < smallest_normal, t, 0) for t in (data, weights, bias)]
-        if not any(tensor.any() for tensor in small):
+        if not any(np.count_nonzero(t[t < smallest_normal]) for t in (data, weights, bias)):
             return 0.0
+        small = [np.where(t < smallest_normal, t, 0) for t in (data, weights, bias)]
         return self._sum(small[0], weights, small[2]) + convolve(self.problem, data, small[1])
 
     @cached_property

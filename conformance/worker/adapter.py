@@ -30,25 +30,57 @@ class Script:
         """The steps that the adapter composed because the library lacks them."""
         self.algorithm: str | None = None
         """Set where the library documents a transform for this problem."""
+        self._set_up_lines = 0
+        self._keywords: Mapping[str, object] = {}
+        self._runs_as: dict[str, str] = {}
+        self._codes: list[CodeType] = []
 
     def add(self, line: str, emulates: str | None = None) -> None:
         self.lines.append(line)
         if emulates and emulates not in self.emulated:
             self.emulated.append(emulates)
 
-    def add_call(self, variable: str, call: str) -> None:
-        self.call = call
-        self.add(f"{variable} = {call}")
+    def add_call(self, variable: str, call: str, **keywords: object) -> None:
+        """Add the library's own call, with further keywords whose values are literals.
+
+        These are written out in the line, but passed as values when it runs: they change with
+        every request, and compiling a line costs as much as a small convolution.
+        """
+        self.call = f"{call[:-1]}{spell_out(keywords)})" if keywords else call
+        self.add(f"{variable} = {self.call}")
+        if keywords:
+            self._keywords = keywords
+            self._runs_as = {self.lines[-1]: f"{variable} = {call[:-1]}, **keywords)"}
+
+    def end_set_up(self) -> None:
+        """Say that the lines so far only wrap arrays and make objects, and cannot crash or hang.
+
+        They may then run ahead of earlier requests, which would be blamed if they did.
+        """
+        self._set_up_lines = len(self.lines)
+
+    @property
+    def has_set_up(self) -> bool:
+        return self._set_up_lines > 0
 
     def compile(self) -> None:
-        """Compile the lines ahead of `run`, which then finds them in the cache."""
-        for line in self.lines:
-            _compile(line)
+        self._codes = [_compile(self._runs_as.get(line, line)) for line in self.lines]
+
+    def set_up(self, namespace: dict[str, Any]) -> None:
+        namespace["keywords"] = self._keywords
+        for code in self._codes[: self._set_up_lines]:
+            exec(code, namespace)
 
     def run(self, namespace: dict[str, Any]) -> Any:
-        for line in self.lines:
-            exec(_compile(line), namespace)
+        """Run the lines that follow the set-up, and return `y`."""
+        for code in self._codes[self._set_up_lines :]:
+            exec(code, namespace)
         return namespace["y"]
+
+
+def spell_out(keywords: Mapping[str, object]) -> str:
+    """Return keyword arguments as code, each after a comma."""
+    return "".join([f", {name}={value!r}" for name, value in keywords.items()])
 
 
 @lru_cache(maxsize=8192)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from textwrap import indent
 from typing import Callable
 
-from conformance.worker.adapter import Script
+from conformance.worker.adapter import Script, spell_out
 from conformance.worker.protocol import Request
 
 Pads = Sequence[tuple[int, int]]
@@ -37,11 +37,17 @@ def taps_last(rank: int) -> tuple[int, ...]:
     return (rank + 1, rank, *range(rank))
 
 
-def keywords(request: Request, stride: str = "", dilation: str = "", groups: str = "") -> str:
-    """Return each named argument that is not 1, under the library's name and after a comma."""
+def options(
+    request: Request, stride: str = "", dilation: str = "", groups: str = ""
+) -> dict[str, object]:
+    """Return each named argument that is not 1, under the library's name."""
     named = (stride, request.stride), (dilation, request.dilation), (groups, request.groups)
     ones = 1, (1,) * request.rank
-    return "".join(f", {name}={value}" for name, value in named if name and value not in ones)
+    return {name: value for name, value in named if name and value not in ones}
+
+
+def keywords(request: Request, stride: str = "", dilation: str = "", groups: str = "") -> str:
+    return spell_out(options(request, stride, dilation, groups))
 
 
 def needs_border(request: Request) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, Callable
 import numpy as np
 
 from conformance.errors import UsageError, suggest
-from conformance.worker.adapter import Adapter, Script
+from conformance.worker.adapter import VARIABLES, Adapter, Script
 from conformance.worker.protocol import Request, numpy_dtype
 
 STANDARD = ("bias", "stride", "pads", "dilation", "groups", "border")
@@ -58,16 +58,19 @@ class Function(Adapter):
         if request.dtype == "bfloat16" and numpy_dtype("bfloat16").kind == "u":
             raise NotImplementedError("bfloat16 arrays need ml_dtypes in this environment")
         arguments = ["x", "w", *(_argument(request, name) for name in self._positional)]
-        arguments += [f"{name}={_argument(request, name)}" for name in self._named]
-        script.add_call("y", f"function({', '.join(arguments)})")
+        arguments += [f"{n}={_argument(request, n)}" for n in self._named if n in VARIABLES]
+        keywords = {name: _setting(request, name) for name in self._named if name not in VARIABLES}
+        script.add_call("y", f"function({', '.join(arguments)})", **keywords)
 
 
 def _argument(request: Request, name: str) -> str:
-    if name in ("bias", "grad_output"):
-        return {"bias": "b", "grad_output": "dy"}[name] if name in request.tensors else "None"
-    if name == "padding":
-        return repr(request.padding or request.pads)
-    return repr(getattr(request, name))
+    if name in VARIABLES:
+        return VARIABLES[name] if name in request.tensors else "None"
+    return repr(_setting(request, name))
+
+
+def _setting(request: Request, name: str) -> object:
+    return (request.padding or request.pads) if name == "padding" else getattr(request, name)
 
 
 def _parameters(function: Callable[..., Any]) -> tuple[list[str], list[str]]:

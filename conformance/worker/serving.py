@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import traceback
+from collections import deque
 from io import BufferedReader
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Callable
@@ -25,6 +26,18 @@ _RECORDED_VARIABLES = (
     "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ONEDNN_MAX_CPU_ISA",
     "DNNL_MAX_CPU_ISA", "ONEDNN_DEFAULT_FPMATH_MODE", "ATEN_CPU_CAPABILITY",
 )  # fmt: skip
+
+
+class _Call:
+    """A request on its way to its reply. The first step that sets the reply is its last."""
+
+    def __init__(self, request: protocol.Request) -> None:
+        self.request = request
+        self.script = Script()
+        self.arrays: dict[str, Array] = {}
+        self.namespace: dict[str, Any] = {}
+        self.reply: dict[str, Any] = {}
+        self.payload = b""
 
 
 class Server:
@@ -59,28 +72,24 @@ class Server:
 
     def serve(self, requests: BufferedReader[Any], replies: BinaryIO) -> None:
         protocol.write_message(replies, self._greeting)
-        while batch := protocol.read_batch(requests, self._takes_bits):
-            # A library's call empties the processor's caches, so the scripts are written first.
-            for request, (script, refusal) in zip(batch, list(map(self._prepare, batch))):
-                try:
-                    reply, payload = (refusal, b"") if refusal else self._answer(request, script)
-                except BaseException as error:  # Even sys.exit() is only this call's failure.
-                    reply, payload = self._failure(error), b""
-                reply.update(id=request.id, call=script.call, emulated=script.emulated)
-                protocol.write_message(replies, reply, payload)
+        while calls := deque(map(_Call, protocol.read_batch(requests, self._takes_bits))):
+            # A library's call empties the processor's caches, so each step that can come before
+            # it is taken for the whole batch, at about half the cost.
+            for step in self._write, self._compile, self._set_up:
+                for call in calls:
+                    self._take(step, call)
+            while calls:
+                self._take(self._answer, call := calls.popleft())
+                script = call.script
+                call.reply.update(id=call.request.id, call=script.call, emulated=script.emulated)
+                protocol.write_message(replies, call.reply, call.payload)
 
-    def _prepare(self, request: protocol.Request) -> tuple[Script, dict[str, Any] | None]:
-        """Return a request's script, with the reply to give in its place if there is one."""
-        script = Script()
-        try:
-            if request.code is None:
-                self._adapter.write(request, script)
-            else:
-                script.add(request.code)
-            script.compile()
-        except Exception as error:
-            return script, self._failure(error)
-        return script, None
+    def _take(self, step: Callable[[_Call], None], call: _Call) -> None:
+        if not call.reply:
+            try:
+                step(call)
+            except BaseException as error:  # Even sys.exit() is only this call's failure.
+                call.reply = self._failure(error)
 
     def _failure(self, error: BaseException) -> dict[str, Any]:
         if isinstance(error, NotImplementedError):
@@ -91,39 +100,63 @@ class Server:
                 return {"status": "unsupported", "reason": reason}
         return {"status": "error", "reason": description}
 
-    def _answer(self, request: protocol.Request, script: Script) -> tuple[dict[str, Any], bytes]:
+    def _write(self, call: _Call) -> None:
+        request, script = call.request, call.script
+        if request.code is None:
+            self._adapter.write(request, script)
+        else:
+            script.add(request.code)
         if request.describe:
-            source = {"preamble": self._adapter.preamble(), "script": "\n".join(script.lines)}
-            source["algorithm"] = script.algorithm or "direct"
-            return {"status": "described", **source}, b""
-        arrays = self._arrays_for(request)
+            call.reply = {
+                "status": "described",
+                "preamble": self._adapter.preamble(),
+                "script": "\n".join(script.lines),
+                "algorithm": script.algorithm or "direct",
+            }
+
+    def _compile(self, call: _Call) -> None:
+        call.script.compile()
+
+    def _set_up(self, call: _Call) -> None:
+        # Arrays that are to be reused must first serve the previous call.
+        if call.script.has_set_up and not call.request.reuse:
+            self._bind(call)
+
+    def _bind(self, call: _Call) -> None:
+        call.arrays = self._arrays_for(call.request)
+        variables = {VARIABLES[name]: array for name, array in call.arrays.items()}
+        call.namespace = {**self._adapter.namespace, **variables}
+        call.script.set_up(call.namespace)
+
+    def _answer(self, call: _Call) -> None:
+        request = call.request
+        if not call.arrays:
+            self._bind(call)
+        self._arrays = arrays = call.arrays
         earlier = self._output if request.reuse else None
         earlier_bytes = b"" if earlier is None else earlier.tobytes()
-        variables = {VARIABLES[name]: array for name, array in arrays.items()}
-        self._output = output = _as_array(script.run({**self._adapter.namespace, **variables}))
+        self._output = output = _as_array(call.script.run(call.namespace))
         modified = [k for k, v in arrays.items() if v.tobytes() != request.tensors[k].tobytes()]
         if earlier is not None and earlier.tobytes() != earlier_bytes:
             modified.append("previous output")
-        payload = output.tobytes()
+        call.payload = output.tobytes()
         is_as_asked = output.dtype == protocol.numpy_dtype(request.dtype, self._takes_bits)
-        reply = {
+        call.reply = {
             "status": "ok",
             "dtype": request.dtype if is_as_asked else output.dtype.name,
             "shape": output.shape,
-            "bytes": len(payload),
+            "bytes": len(call.payload),
             "modified": modified,
-            "algorithm": script.algorithm,
+            "algorithm": call.script.algorithm,
         }
-        return reply, payload
 
     def _arrays_for(self, request: protocol.Request) -> dict[str, Array]:
         given, held = request.tensors, self._arrays
-        if request.reuse and _signature(given) == _signature(held):
-            for name, array in held.items():
-                array[...] = given[name]
-        else:
-            self._arrays = {name: lay_out(array, request.memory) for name, array in given.items()}
-        return self._arrays
+        if not request.reuse or _signature(given) != _signature(held):
+            return {name: lay_out(array, request.memory) for name, array in given.items()}
+        for name, array in held.items():
+            array[...] = given[name]
+        return held
 
 
 def _signature(arrays: dict[str, Array]) -> list[Any]:

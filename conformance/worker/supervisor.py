@@ -16,7 +16,7 @@ from conformance.worker.adapter import Adapter
 from conformance.worker.protocol import CONTROL_FD, REPLIES_FD, REQUESTS_FD
 from conformance.worker.serving import Server
 
-_BUFFER_BYTES = 1 << 16
+_BUFFER_BYTES = 1 << 18
 
 
 def supervise(

@@ -49,13 +49,20 @@ class Conv(Adapter):
             script.add("image = x.requires_grad_()")
         cuts: compose.Pads = ()
         if request.op == "conv-transpose":
-            layer, cuts = self._transposed_layer(request)
+            cuts = self._add_transposed_layer(request, script)
         else:
-            layer = self._forward_layer(request, script)
-        script.add_call("layer", layer)
+            self._add_forward_layer(request, script)
         script.add(f"layer.weight = torch.nn.Parameter(w, {request.op == 'grad-kernel'})")
         if request.has_bias:
             script.add("layer.bias = torch.nn.Parameter(b, False)")
+        script.end_set_up()
+        if request.op != "conv-transpose" and not _layer_can_pad(request):
+            compose.pad(
+                request,
+                script,
+                zeros="torch.nn.functional.pad(x, {last_first})",
+                gather="x.index_select({axis}, torch.as_tensor({indices}, device=x.device))",
+            )
         if self.settings.get("compile") == "on":
             # After a few shapes it would stop compiling, and run the layer as it is.
             script.add("torch.compiler.reset()")
@@ -85,28 +92,18 @@ class Conv(Adapter):
         else:
             script.add(f"{names} = map(torch.from_numpy, ({names}))")
 
-    def _forward_layer(self, request: Request, script: Script) -> str:
-        border = request.border if request.is_padded else "zeros"
+    def _add_forward_layer(self, request: Request, script: Script) -> None:
         if request.padding == "same" and max(request.stride) > 1:
             raise NotImplementedError("PyTorch refuses padding='same' with a stride")
-        is_even = all(before == after for before, after in request.pads)
-        if border in _MODES and (is_even or request.padding == "same"):
-            self._check_mode(request, border)
+        padding: dict[str, object] = {"padding": "valid"}
+        if _layer_can_pad(request):
             is_word = request.padding in ("same", "valid")
-            padding = request.padding if is_word else tuple(before for before, _ in request.pads)
-        else:
-            compose.pad(
-                request,
-                script,
-                zeros="torch.nn.functional.pad(x, {last_first})",
-                gather="x.index_select({axis}, torch.as_tensor({indices}, device=x.device))",
-            )
-            padding, border = "valid", "zeros"
-        mode = "" if border == "zeros" else f", padding_mode={_MODES[border]!r}"
-        return (
-            f"torch.nn.Conv{request.rank}d(x.shape[1], w.shape[0], w.shape[2:], "
-            f"padding={padding!r}{mode}{self._shared_arguments(request)})"
-        )
+            padding["padding"] = request.padding if is_word else tuple(p for p, _ in request.pads)
+            if compose.needs_border(request):
+                self._check_mode(request, request.border)
+                padding["padding_mode"] = _MODES[request.border]
+        layer = f"torch.nn.Conv{request.rank}d(x.shape[1], w.shape[0], w.shape[2:])"
+        script.add_call("layer", layer, **padding, **_shared_keywords(request))
 
     def _check_mode(self, request: Request, border: str) -> None:
         excess = max(max(pad) - size for pad, size in zip(request.pads, request.input.shape[2:]))
@@ -115,20 +112,20 @@ class Conv(Adapter):
         if border == "circular" and excess > 0:
             raise NotImplementedError("PyTorch's circular wraps around only once")
 
-    def _transposed_layer(self, request: Request) -> tuple[str, compose.Pads]:
+    def _add_transposed_layer(self, request: Request, script: Script) -> compose.Pads:
+        """Return the cuts that are left to make."""
         padding = tuple(min(pad) for pad in request.pads)
         extensions, cuts = compose.transposed_trim(request, [(width, width) for width in padding])
         compose.check_output_padding(request, extensions, "PyTorch")
-        layer = (
-            f"torch.nn.ConvTranspose{request.rank}d(w.shape[0], w.shape[1] * {request.groups}, "
-            f"w.shape[2:], padding={padding}, output_padding={extensions}"
-            f"{self._shared_arguments(request)})"
+        sizes = f"w.shape[0], w.shape[1] * {request.groups}, w.shape[2:]"
+        script.add_call(
+            "layer",
+            f"torch.nn.ConvTranspose{request.rank}d({sizes})",
+            padding=padding,
+            output_padding=extensions,
+            **_shared_keywords(request),
         )
-        return layer, cuts
-
-    def _shared_arguments(self, request: Request) -> str:
-        options = compose.keywords(request, "stride", "dilation", "groups")
-        return f"{options}, bias={request.has_bias}"
+        return cuts
 
 
 class CudaConv(Conv):
@@ -160,6 +157,16 @@ class CudaConv(Conv):
     def _to_array(self, request: Request, script: Script) -> None:
         script.add("y = y.cpu()")
         super()._to_array(request, script)
+
+
+def _layer_can_pad(request: Request) -> bool:
+    is_even = all(before == after for before, after in request.pads)
+    has_mode = request.border in _MODES or not request.is_padded
+    return has_mode and (is_even or request.padding == "same")
+
+
+def _shared_keywords(request: Request) -> dict[str, object]:
+    return {**compose.options(request, "stride", "dilation", "groups"), "bias": request.has_bias}
 
 
 def _variables(request: Request) -> str:

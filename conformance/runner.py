@@ -1,10 +1,10 @@
 """Drive cases through the backends side by side, and judge the answers as they come."""
 
-import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from conformance import __version__
@@ -42,15 +42,15 @@ class Runner:
         on_answer: Callable[[], None] = lambda: None,
         *,
         is_brief: bool = False,
-        takes_turns: bool = False,
+        has_copies: bool = False,
     ) -> None:
         """A brief runner finds verdicts, and skips what only a report would show.
 
-        Workers that take turns are copies of one backend, and share the cases and one column.
+        Where the workers are copies of one backend, they share the cases and one column.
         """
-        teams = [[worker] for worker in pool.workers] if takes_turns else [pool.workers]
-        self._teams, self._columns = itertools.cycle(teams), teams[0]
-        self._window = _WINDOW_BYTES_PER_COPY * len(teams) if takes_turns else _WINDOW_BYTES
+        self._has_copies = has_copies
+        self._columns = pool.workers[:1] if has_copies else pool.workers
+        self._window = _WINDOW_BYTES_PER_COPY * len(pool.workers) if has_copies else _WINDOW_BYTES
         self._is_brief = is_brief
         self._pool = pool
         self._on_answer = on_answer
@@ -70,7 +70,7 @@ class Runner:
         """Yield each case with its cells, in order. The gate has not seen them yet."""
         prepared = 0
         for case in cases:
-            row, team = Row(case, len(self._columns), is_brief=self._is_brief), next(self._teams)
+            row, team = Row(case, len(self._columns), is_brief=self._is_brief), self._team()
             self._open_rows.append(row)
             for trial in trials_of(case):
                 prepared += self._submit(row, trial, team)
@@ -101,6 +101,11 @@ class Runner:
         results.defects = [defect.record() for defect in self._defects_met.values()]
         results.gallery = self._photographer.gallery()
         return results
+
+    def _team(self) -> list[WorkerClient]:
+        """Return the worker for each column of the next case."""
+        workers = self._pool.workers
+        return [min(workers, key=attrgetter("backlog"))] if self._has_copies else workers
 
     def _make_room(self) -> Iterator[FinishedRow]:
         """Wait for room for a whole step, since preparing and judging are quicker in runs."""

@@ -87,7 +87,7 @@ class Fuzzer:
     def _round(self, swarms: list[Swarm]) -> Iterator[tuple[Sketch, Cell]]:
         # They are drawn one by one, so that the worker need not wait for the last.
         sketches, pending = itertools.tee(draw(self._rng.choice, swarm) for swarm in swarms)
-        runner = Runner(self._pool, is_brief=True, takes_turns=True)
+        runner = Runner(self._pool, is_brief=True, has_copies=True)
         rows = runner.rows(sketch.case() for sketch in pending)
         for (_, (cell,)), sketch, swarm in zip(rows, sketches, swarms, strict=True):
             self._swarms.learn(swarm, cell.is_judged)

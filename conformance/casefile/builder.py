@@ -26,33 +26,44 @@ _PADDING_WORDS = get_args(PaddingWord)
 def build_case(definition: Any, tensors: TensorReader, **origin: Any) -> Case:
     """`origin` holds the fields that the file gives to all its cases."""
     try:
-        spec = msgspec.convert(definition, schema.CaseSpec)
+        spec = msgspec.convert(spelled := definition, schema.CaseSpec)
     except msgspec.ValidationError:
         try:
-            spec = msgspec.convert(_respell(definition), schema.CaseSpec, strict=False)
+            spec = msgspec.convert(spelled := _respell(definition), schema.CaseSpec, strict=False)
         except msgspec.ValidationError as error:
             raise MistakeError(*explain_rejection(error, schema.CaseSpec)) from None
     if spec.op != "conv" and DTYPES[spec.dtype].is_integer:
         raise MistakeError(("dtype",), f"{spec.op} needs a floating-point dtype")
+    if "expect" in spelled:
+        _refuse_blanks(spelled["expect"], ("expect",))
     if spec.expect is not None:
-        if (
-            spec.expect.error
-            and replace(spec.expect, error=None, parameters=None) != schema.Expect()
-        ):
-            raise MistakeError(
-                ("expect", "error"), "an invalid problem has no output to expect more of"
-            )
-        for key in "values", "coverage":
-            if isinstance(nested := getattr(spec.expect, key), list):
-                numbers(nested, ("expect", key))
-        if spec.op != "conv" and (spec.expect.coverage or spec.expect.receptive_field):
-            raise MistakeError(("expect",), "`coverage` and `receptive_field` need `op: conv`")
+        _check_expect(spec.expect, spec.op)
     tags = tuple(dict.fromkeys((*origin.pop("tags", ()), *tags_of(spec.tags))))
     layers = _layers(spec, tensors)
     description = (spec.description or "").strip()
     return Case(
         spec.id, layers, as_json(definition), spec.expect, spec.calls, description, tags, **origin
     )
+
+
+def _refuse_blanks(expected: Any, path: KeyPath) -> None:
+    if expected is None or expected == {}:
+        raise MistakeError(path, "it is blank, and so would check nothing")
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            _refuse_blanks(value, (*path, key))
+
+
+def _check_expect(expect: schema.Expect, op: str) -> None:
+    if expect.error and replace(expect, error=None, parameters=None) != schema.Expect():
+        raise MistakeError(
+            ("expect", "error"), "an invalid problem has no output to expect more of"
+        )
+    for key in "values", "coverage":
+        if isinstance(nested := getattr(expect, key), list):
+            numbers(nested, ("expect", key))
+    if op != "conv" and (expect.coverage or expect.receptive_field):
+        raise MistakeError(("expect",), "`coverage` and `receptive_field` need `op: conv`")
 
 
 def tags_of(tags: str | list[str] | None) -> list[str]:

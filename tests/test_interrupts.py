@@ -95,6 +95,11 @@ def test_a_killed_host_leaves_no_hung_worker(interrupt, start):
     assert interrupt(RUN, start + HANGS_AT_THE_THIRD, signal.SIGKILL)[0] == -signal.SIGKILL
 
 
+def test_a_killed_host_leaves_no_hung_program(interrupt):
+    hangs = "exec:sh -c 'sleep 1; echo $$ > ready.tmp; mv ready.tmp ready; sleep 99'"
+    assert interrupt((*RUN[:-1], hangs), "", signal.SIGKILL)[0] == -signal.SIGKILL
+
+
 @pytest.mark.parametrize(
     "options", [("--seconds", "99"), ("--cases", "40")], ids=["search", "shrink"]
 )

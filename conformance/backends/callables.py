@@ -45,6 +45,7 @@ def fork(
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         pid = os.fork()
     if pid:
+        os.setpgid(pid, pid)  # The copy does so too, but the group is needed at once.
         return pid
     try:
         from conformance.worker.loading import adapt

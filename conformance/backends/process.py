@@ -42,15 +42,17 @@ class Process:
         # Position in this list is the descriptor's number in the worker.
         theirs = [nothing, log, os.dup(log), *self._open_pipes(), control.detach()]
         theirs = [_out_of_the_way(descriptor) for descriptor in theirs]
+        lifeline, self._lifeline = os.pipe()
         _running.add(self)
         try:
             self._pid = self._start(spec, theirs[:-1] if spec.command else theirs)
+            self._watcher = _watch(self._pid, lifeline)
         except OSError:
             self.disown()
             self._scratch.close()
             raise
         finally:
-            for descriptor in theirs:
+            for descriptor in (*theirs, lifeline):
                 os.close(descriptor)
 
     def _open_pipes(self) -> list[int]:
@@ -117,19 +119,20 @@ class Process:
             deadline = time.monotonic() + grace
             while time.monotonic() < deadline and not self.has_ended():
                 time.sleep(0.002)
-            for kill in os.killpg, os.kill:  # A fork may not have made its own group yet.
+            for kill in os.killpg, os.kill:  # It may have left its group.
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     kill(self._pid, signal.SIGKILL)
             self._status = os.waitpid(self._pid, 0)[1]
             self.drain_log()
             self.disown()
+            os.waitpid(self._watcher, 0)
             self._scratch.close()
         return self._status
 
     def disown(self) -> None:
         """Close the host's ends of the pipes."""
         _running.discard(self)
-        for descriptor in self.requests, self.replies, self.log:
+        for descriptor in self.requests, self.replies, self.log, self._lifeline:
             os.close(descriptor)
         self._control.close()
 
@@ -167,3 +170,10 @@ def _spawn(command: list[str], descriptors: list[int]) -> int:
     actions = [(os.POSIX_SPAWN_DUP2, source, number) for number, source in enumerate(descriptors)]
     environment = {**_QUIET_THREADS, **os.environ}
     return os.posix_spawnp(command[0], command, environment, file_actions=actions, setpgroup=0)
+
+
+def _watch(group: int, lifeline: int) -> int:
+    """Start a process that kills a group once the pipe ends, as it does when the host is killed."""
+    command = ["/bin/sh", "-c", "read nothing; kill -s KILL 0"]
+    actions = [(os.POSIX_SPAWN_DUP2, lifeline, 0)]
+    return os.posix_spawn(command[0], command, {}, file_actions=actions, setpgroup=group)

@@ -6,7 +6,6 @@ import contextlib
 import gc
 import io
 import os
-import select
 import signal
 import socket
 from pathlib import Path
@@ -32,7 +31,6 @@ def supervise(
     pipes = [requests, replies]
     for descriptor in (*pipes, control_socket):
         os.set_inheritable(descriptor, False)
-    _end_with_the_host([*pipes, control_socket])
     control = socket.socket(fileno=control_socket)
     gc.disable()  # Importing a framework makes objects by the million, and no garbage.
     server = Server(load)
@@ -53,17 +51,6 @@ def supervise(
             os._exit(0)
         os.kill(child, signal.SIGKILL)
         control.sendall(os.waitpid(child, 0)[1].to_bytes(4, "little"))
-
-
-def _end_with_the_host(descriptors: list[int]) -> None:
-    """Leave a process that kills the whole group once nothing reads its log, even in a hang."""
-    if os.fork() == 0:
-        for descriptor in descriptors:
-            os.close(descriptor)
-        log = select.poll()
-        log.register(2, select.POLLHUP)
-        log.poll()
-        os.killpg(0, signal.SIGKILL)
 
 
 def _serve(server: Server, pipes: list[int]) -> NoReturn:

@@ -416,9 +416,11 @@ def f(x, w, pads, border):
     assert results.findings[0].detail == "It uses the border symmetric for reflect."
 
 
-def test_the_rerun_of_a_function_object_is_no_command(write):
+def test_the_rerun_of_a_function_object_is_no_command(write, tmp_path):
+    junit = tmp_path / "junit.xml"
     with pytest.raises(AssertionError, match=r"rerun: the same call with ids=\['n5'\]"):
-        conformance.assert_conforms(lambda x, w: x, write("cases.yaml", FIVE))
+        conformance.assert_conforms(lambda x, w: x, write("cases.yaml", FIVE), junit=junit)
+    assert "rerun: the same call with ids=['n5']" in junit.read_text()
 
 
 def test_a_border_does_not_make_a_rival_with_more_causes_win(run):

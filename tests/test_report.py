@@ -1,5 +1,6 @@
 """The page, driven in Chromium."""
 
+import ast
 import json
 import shlex
 import shutil
@@ -138,7 +139,7 @@ def test_without_script_the_page_states_the_outcome_counts_and_findings(visit, r
     assert "3 failed" in page.locator("#backends li").last.inner_text()
     first = page.locator(".finding").first.inner_text()
     assert "It turns the kernel 180°." in first
-    assert "--backend flips_kernel --case" in first
+    assert "ids=['impulse']" in first
 
 
 def test_filters_narrow_the_matrix_and_live_in_the_address(visit):
@@ -248,8 +249,9 @@ def test_a_dropped_pixel_shows_its_zero_gradient_or_the_leak(visit):
     expect(page.locator("#picture-notes")).to_contain_text("the gradient leaks into 1")
 
 
-def test_the_yaml_and_the_command_give_the_same_case_again(visit, folder, write):
-    page = visit()
+def test_the_yaml_and_the_command_give_the_same_case_again(visit, results, folder, write):
+    named = [replace(backend, in_python=False) for backend in results.backends]
+    page = visit(replace(results, backends=named))
     originals = {case.id: case for case in load_cases([folder / "mine.yaml"])}
     for name in "nan", "stack", "up", MARKUP:
         open_cell(page, name, "broken")
@@ -257,6 +259,11 @@ def test_the_yaml_and_the_command_give_the_same_case_again(visit, folder, write)
         assert again.definition == originals[name].definition
         words = shlex.split(page.text_content("[data-snippet=command]"))
         assert words[3:] == ["--backend", "broken", "--case", name]
+
+
+def test_a_function_object_is_rerun_from_python(visit):
+    rerun = visit(case=MARKUP, on="broken").text_content("[data-snippet=command]")
+    assert ast.literal_eval(rerun.removeprefix("the same call with ids=")) == [MARKUP]
 
 
 def test_text_from_cases_and_backends_stays_text(visit):
@@ -302,7 +309,7 @@ def test_a_large_matrix_unfolds_and_opens_its_last_cell(visit, results):
     assert ids(page) == names[:200]
     expect(row(page, "copy-100").locator("a").first).to_be_focused()
     open_cell(page, "copy-1499", "flips_kernel")
-    assert page.inner_text("[data-snippet=command]").endswith("--case copy-1499")
+    assert page.inner_text("[data-snippet=command]").endswith('["copy-1499"]')
     assert "turned 180°" in page.inner_text("[data-fact=flip]")
 
 

@@ -12,6 +12,7 @@ from conformance.casefile.loader import SUFFIXES
 from conformance.errors import ConformanceError
 from conformance.pytest_plugin.bench import Bench
 from conformance.report.cells import diagnosis, status_of
+from conformance.results.model import BackendRecord
 
 BENCH = pytest.StashKey[Bench]()
 
@@ -72,7 +73,8 @@ class CellItem(pytest.Item):
             pytest.fail(f"Wrong expectation: {'; '.join(case.unmet)}.", pytrace=False)
         match status_of(cell):
             case "failed":
-                pytest.fail(diagnosis(cell, case), pytrace=False)
+                backend = BackendRecord(name=self.backend, version="")
+                pytest.fail(diagnosis(cell, case, backend), pytrace=False)
             case "unsupported":
                 pytest.skip(f"{self.backend} unsupported: {cell.detail}")
             case "expected failure":

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from conformance.report.text import rerun_command
-from conformance.results.model import CaseRecord, Cell
+from conformance.results.model import BackendRecord, CaseRecord, Cell
 from conformance.results.signatures import signature_of
 
 Status = Literal["passed", "failed", "unsupported", "expected failure"]
@@ -21,6 +21,6 @@ def headline(cell: Cell) -> str:
     return f"{signature_of(cell)}. {cell.surprise}" if cell.surprise else str(signature_of(cell))
 
 
-def diagnosis(cell: Cell, case: CaseRecord) -> str:
-    lines = headline(cell), cell.detail, f"rerun: {rerun_command(case, cell.backend)}"
+def diagnosis(cell: Cell, case: CaseRecord, backend: BackendRecord) -> str:
+    lines = headline(cell), cell.detail, f"rerun: {rerun_command(case, backend)}"
     return "\n".join(filter(None, lines))

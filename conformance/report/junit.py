@@ -4,7 +4,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from conformance.report.cells import diagnosis, headline, status_of
-from conformance.results.model import JUDGED, CaseRecord, Cell, Results
+from conformance.results.model import JUDGED, BackendRecord, CaseRecord, Cell, Results
 
 # XML 1.0 has no way to write these, not even escaped.
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -19,7 +19,7 @@ def junit_xml(results: Results) -> bytes:
         properties = SubElement(suite, "properties")
         for name, value in {"version": backend.version, **backend.facts}.items():
             SubElement(properties, "property", name=name, value=value)
-        suite.extend([_test(c, cases[c.case], backend.label) for c in results.column(backend)])
+        suite.extend([_test(c, cases[c.case], backend) for c in results.column(backend)])
     # A missing shard or a stale baseline fails no cell, and must still show as a failure.
     gate = SubElement(SubElement(root, "testsuite", name="gate"), "testcase", name="gate")
     gate.set("classname", "conformance")
@@ -34,12 +34,12 @@ def junit_xml(results: Results) -> bytes:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
 
 
-def _test(cell: Cell, case: CaseRecord, column: str) -> Element:
-    test = Element("testcase", classname=column, name=case.id)
+def _test(cell: Cell, case: CaseRecord, backend: BackendRecord) -> Element:
+    test = Element("testcase", classname=backend.label, name=case.id)
     status = status_of(cell)
     if status == "failed":
         tag = "failure" if cell.verdict in JUDGED or cell.surprise else "error"
-        SubElement(test, tag, message=headline(cell)).text = diagnosis(cell, case)
+        SubElement(test, tag, message=headline(cell)).text = diagnosis(cell, case, backend)
     elif status != "passed":
         SubElement(test, "skipped", message=f"{status}: {cell.detail}")
     return test

@@ -58,9 +58,11 @@ def title(finding: Finding) -> str:
     return " + ".join(finding.causes) or finding.verdict
 
 
-def rerun_command(case: CaseRecord, backend: str) -> str:
+def rerun_command(case: CaseRecord, backend: BackendRecord) -> str:
+    if backend.in_python:
+        return f"the same call with ids=[{case.id!r}]"
     path = [case.file] if case.file else []
-    return shlex.join(["conformance", "run", *path, "--backend", backend, "--case", case.id])
+    return shlex.join(["conformance", "run", *path, "--backend", backend.name, "--case", case.id])
 
 
 def _heading(cell: Cell) -> str:
@@ -98,14 +100,11 @@ def _failure(
 ) -> list[str]:
     shared = f"; fails {finding.shared}" if finding.shared else ""
     heading = f"FAIL {backend.label}: {title(finding)} in {counted(finding.count, 'case')}{shared}"
-    rerun = rerun_command(example, backend.name)
-    if backend.in_python:
-        rerun = f"the same call with ids=[{example.id!r}]"
     return [
         *_wrap(heading, width, first=""),
         f"  {'smallest' if finding.count > 1 else 'case'}: {finding.example}",
         *_wrap(finding.detail, width),
-        f"  rerun: {rerun}",
+        f"  rerun: {rerun_command(example, backend)}",
         "",
     ]
 

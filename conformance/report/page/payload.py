@@ -69,7 +69,10 @@ def _index(grid: Grid) -> dict[str, Any]:
             case.dropped and [*map(len, case.dropped)],
         ))  # fmt: skip
     return {
-        "backends": [{"label": b.label, "version": b.version} for b in results.backends],
+        "backends": [
+            {"label": b.label, "version": b.version, "inPython": b.in_python}
+            for b in results.backends
+        ],
         "rows": rows,
         "groups": list(groups),
         "kinds": list(kinds),
@@ -80,7 +83,7 @@ def _index(grid: Grid) -> dict[str, Any]:
         "lines": LINE_NAMES,
         "mark": _ID_MARK,
         "commands": {
-            file: [rerun_command(replace(case, id=_ID_MARK), b.name) for b in results.backends]
+            file: [rerun_command(replace(case, id=_ID_MARK), b) for b in results.backends]
             for file, case in files.items()
         },
     }

@@ -14,7 +14,7 @@ from conformance.report.page.conventions import conventions
 from conformance.report.page.grid import STATES, Grid
 from conformance.report.page.payload import blocks
 from conformance.report.text import outcome, rerun_command
-from conformance.results.model import Results
+from conformance.results.model import BackendRecord, Change, Finding, Results
 from conformance.text import counted, percentage, sentence
 
 _HERE = Path(__file__).parent
@@ -40,6 +40,10 @@ def render(results: Results) -> bytes:
         "percentage": percentage,
         "sentence": sentence,
     }
+
+    def backend_of(item: Finding | Change) -> BackendRecord:
+        return results.backends[grid.columns[item.backend, item.environment]]
+
     page = environment.get_template("page.html.jinja").render(
         results=results,
         outcome=outcome(results).lower(),
@@ -50,8 +54,8 @@ def render(results: Results) -> bytes:
         conventions=conventions(grid),
         states=STATES,
         defects={defect.id: defect.reason for defect in results.defects},
-        label=lambda item: results.backends[grid.columns[item.backend, item.environment]].label,
-        rerun=lambda f: rerun_command(results.cases[grid.rows[f.example]], f.backend),
+        label=lambda item: backend_of(item).label,
+        rerun=lambda f: rerun_command(results.cases[grid.rows[f.example]], backend_of(f)),
         link=_link,
         blocks=blocks(grid),
         script=script,

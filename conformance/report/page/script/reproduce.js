@@ -40,9 +40,12 @@ function snippet(name, title, text) {
   return el("div", { class: "snippet" }, el("p", {}, el("strong", {}, title), button), code);
 }
 
-export function reproduceSection({ record, cell, command }) {
-  const at = command.lastIndexOf(index.mark);
-  const rerun = command.slice(0, at) + shellWord(record.id) + command.slice(at + index.mark.length);
+export function reproduceSection({ record, cell, backend, command }) {
+  const [mark, quote] = backend.inPython
+    ? [`'${index.mark}'`, JSON.stringify]
+    : [index.mark, shellWord];
+  const at = command.lastIndexOf(mark);
+  const rerun = command.slice(0, at) + quote(record.id) + command.slice(at + mark.length);
   const composed = cell?.emulated.join(", ");
   return section(
     "Reproduce",

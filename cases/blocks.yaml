@@ -50,6 +50,30 @@ cases:
       $k: [1, 3]
       memory: [contiguous, channels-last]
 
+  - id: groups-of-part-blocks
+    description: Each group fills some vectors, and ends within a wider one.
+    input: {shape: [1, 3*$in, 4, 5]}
+    kernel: {shape: [3*$out, $in, $k, $k]}
+    groups: 3
+    sweep:
+      channels:
+        in-12:  {$in: 12, $out: 1}
+        in-24:  {$in: 24, $out: 2}
+        out-12: {$in: 2, $out: 12}
+        out-24: {$in: 2, $out: 24}
+      $k: [1, 3]
+
+  - id: large-odd-products
+    description: >
+      All three sides of the matrix product are large enough to be halved, and none halves evenly.
+      The larger is in float16, which spares the libraries that are called once for each plane.
+    input: {shape: [1, $in, $n, $n]}
+    kernel: {shape: [$out, $in, 1, 1]}
+    sweep:
+      size:
+        small: {$in: 67, $out: 65, $n: 9}
+        large: {$in: 131, $out: 129, $n: 13, dtype: float16}
+
   - id: corner-tile
     description: Both dimensions of a tile have a remainder at once.
     input: {shape: [$batch, $in, $h, $w]}

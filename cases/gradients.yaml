@@ -71,3 +71,14 @@ cases:
     grad_output: {fill: uniform}
     calls: 3
     sweep: {op: [grad-input, grad-kernel], dtype: [float32, float64, float16, bfloat16]}
+
+  - id: adjoint-accumulators
+    description: The gradients sum over the batch or the filters, and that sum must be wide too.
+    input: {shape: [$batch, 4, 4, 5], fill: positive}
+    kernel: {shape: [$out, 4, 3, 3], fill: positive}
+    grad_output: {fill: positive}
+    sweep:
+      dtype: [float16, bfloat16]
+      sum:
+        batch:   {op: grad-kernel, $batch: 72, $out: 4}
+        filters: {op: grad-input, $batch: 1, $out: 72}

@@ -47,6 +47,7 @@ cases:
         plain:           {$h: 19, $w: 21, bias: false}
         even-size:       {$h: 16, $w: 32, padding: same}
         odd-size:        {$h: 17, $w: 29, padding: same}
+        width-41:        {$h: 5,  $w: 41, padding: same}  # In float32, 41 * (1 / 41) is below 1.
         pad-1:           {$h: 15, $w: 18, padding: 1}
         pad-2:           {$h: 21, $w: 13, padding: 2}
         pad-past-kernel: {$h: 8,  $w: 22, padding: [4, 5]}
@@ -60,6 +61,7 @@ cases:
         stride-2-pad:    {$h: 15, $w: 37, stride: 2, padding: 1}
         unequal-strides: {$h: 16, $w: 26, stride: [1, 3], padding: 1}
         row-stride:      {$h: 17, $w: 14, stride: [2, 1]}
+        long-strides:    {$h: 22, $w: 30, stride: [9, 17], memory: channels-last}
         column-dilation: {$h: 13, $w: 27, dilation: [1, 2]}
         row-dilation:    {$h: 26, $w: 13, dilation: [2, 1], padding: 1}
         dilated:         {$h: 15, $w: 19, dilation: 2, padding: 2}

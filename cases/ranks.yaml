@@ -66,6 +66,22 @@ cases:
     id: volume-gradient
     sweep: {<<: *volume, op: [grad-input, grad-kernel], border: [zeros, reflect]}
 
+  - id: depth
+    description: The outermost loop has its own code for the slices that lie in the padding.
+    input: {shape: [1, 2, $n, 2, 3]}
+    kernel: {shape: [2, 2, $k, 1, 2]}
+    stride: [$s, 1, 1]
+    dilation: [$d, 1, 1]
+    padding: [$pads, 0, 0]
+    skip_invalid: true
+    combine: pairs
+    sweep:
+      $n: [1, 3, 9]
+      $k: [2, 3, 5]
+      $s: [1, 2, 3]
+      $d: [1, 2]
+      $pads: [[2, 2], [4, 0], [0, 4], [3, 5]]
+
   - id: long-signal
     description: Signals are cut into blocks, whose seams lie at powers of two.
     input: {shape: [1, 2, $n]}

@@ -52,3 +52,21 @@ cases:
     input: {shape: [1, 4, 6, 6], seed: 2}
     kernel: {shape: [4, 4, 3, 3], seed: 2, set: [{at: [2, 1, 1, 0], value: $a}, {at: [2, 1, 1, 1], value: $b}]}
     sweep: {$a: [3, 5], $b: [3, 5]}
+
+  - id: after-a-nan
+    description: >
+      A call that is all NaN goes before one that is a little smaller. What is left in a scratch
+      buffer then shows, even where it is multiplied by zero.
+    input: {shape: [$batch, $c, $h, $w]}
+    kernel: {shape: [$out, $c, $k, $k]}
+    sweep:
+      $k: [1, 3]
+      call:
+        nan-1:          &nan {<<: &whole {$batch: 2, $c: 8, $out: 4, $h: 8, $w: 8}, input.fill: .nan, kernel.fill: .nan}
+        fewer-channels: {<<: *whole, $c: 5}
+        nan-2:          *nan
+        fewer-outputs:  {<<: *whole, $batch: 1, $out: 3}
+        nan-3:          *nan
+        padded:         {<<: *whole, $h: 6, $w: 6, padding: 1}
+        nan-4:          *nan
+        narrower:       {<<: *whole, $h: 7, $w: 7}

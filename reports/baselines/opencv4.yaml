@@ -102,6 +102,7 @@ backends:
     cases:
     - cube[op=conv,padding=0]
     - cube[op=conv,padding=1]
+    - depth[1-16]
     - path-volumes[path=cubic,stride=1,padding=0]
     - path-volumes[path=cubic,stride=1,padding=1]
     - path-volumes[path=cubic,stride=2,padding=0]
@@ -216,6 +217,8 @@ backends:
   - verdict: unsupported
     because: does not declare the op grad-input
     cases:
+    - adjoint-accumulators[dtype=bfloat16,sum=filters]
+    - adjoint-accumulators[dtype=float16,sum=filters]
     - cube[op=grad-input,padding=0]
     - cube[op=grad-input,padding=1]
     - dropped-pixels-get-no-gradient
@@ -278,6 +281,8 @@ backends:
   - verdict: unsupported
     because: does not declare the op grad-kernel
     cases:
+    - adjoint-accumulators[dtype=bfloat16,sum=batch]
+    - adjoint-accumulators[dtype=float16,sum=batch]
     - cube[op=grad-kernel,padding=0]
     - cube[op=grad-kernel,padding=1]
     - grad-kernel[1-39]
@@ -468,6 +473,7 @@ backends:
     - full-significands[4,9-10,15,20,23,33-35,40-41]
     - groups-crossed[4,7,11,14,18,20,27]
     - in-channels-crossed[4,7,13,18,21,25,28]
+    - large-odd-products[size=large]
     - many-planes[planes=dense]
     - many-planes[planes=depthwise]
     - many-planes[planes=items]
@@ -536,6 +542,12 @@ backends:
   - verdict: unsupported
     because: has no int8
     cases:
+    - fixed-point-limits[dtype=int8,kernel=1+-0.5+0.25]
+    - fixed-point-limits[dtype=int8,kernel=128+-127+3]
+    - fixed-point-limits[dtype=int8,kernel=2+-0.5+-2]
+    - fixed-point-limits[dtype=int8,kernel=255+-129+-100]
+    - fixed-point-limits[dtype=int8,kernel=256+-255+3]
+    - fixed-point-limits[dtype=int8,kernel=32768+-32767+3]
     - integers-in-range[2,7,11,18]
     - overflow-on-the-way[dtype=int8,c=1,scale=400]
     - overflow-on-the-way[dtype=int8,c=1,scale=4]

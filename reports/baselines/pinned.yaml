@@ -96,6 +96,7 @@ backends:
     cases:
     - cube[op=conv,padding=0]
     - cube[op=conv,padding=1]
+    - depth[1-16]
     - path-volumes[path=cubic,stride=1,padding=0]
     - path-volumes[path=cubic,stride=1,padding=1]
     - path-volumes[path=cubic,stride=2,padding=0]
@@ -210,6 +211,8 @@ backends:
   - verdict: unsupported
     because: does not declare the op grad-input
     cases:
+    - adjoint-accumulators[dtype=bfloat16,sum=filters]
+    - adjoint-accumulators[dtype=float16,sum=filters]
     - cube[op=grad-input,padding=0]
     - cube[op=grad-input,padding=1]
     - dropped-pixels-get-no-gradient
@@ -272,6 +275,8 @@ backends:
   - verdict: unsupported
     because: does not declare the op grad-kernel
     cases:
+    - adjoint-accumulators[dtype=bfloat16,sum=batch]
+    - adjoint-accumulators[dtype=float16,sum=batch]
     - cube[op=grad-kernel,padding=0]
     - cube[op=grad-kernel,padding=1]
     - grad-kernel[1-39]
@@ -462,6 +467,7 @@ backends:
     - full-significands[4,9-10,15,20,23,33-35,40-41]
     - groups-crossed[4,7,11,14,18,20,27]
     - in-channels-crossed[4,7,13,18,21,25,28]
+    - large-odd-products[size=large]
     - many-planes[planes=dense]
     - many-planes[planes=depthwise]
     - many-planes[planes=items]
@@ -530,6 +536,12 @@ backends:
   - verdict: unsupported
     because: has no int8
     cases:
+    - fixed-point-limits[dtype=int8,kernel=1+-0.5+0.25]
+    - fixed-point-limits[dtype=int8,kernel=128+-127+3]
+    - fixed-point-limits[dtype=int8,kernel=2+-0.5+-2]
+    - fixed-point-limits[dtype=int8,kernel=255+-129+-100]
+    - fixed-point-limits[dtype=int8,kernel=256+-255+3]
+    - fixed-point-limits[dtype=int8,kernel=32768+-32767+3]
     - integers-in-range[2,7,11,18]
     - overflow-on-the-way[dtype=int8,c=1,scale=400]
     - overflow-on-the-way[dtype=int8,c=1,scale=4]
@@ -773,6 +785,8 @@ backends:
   - verdict: unsupported
     because: does not declare the op grad-input
     cases:
+    - adjoint-accumulators[dtype=bfloat16,sum=filters]
+    - adjoint-accumulators[dtype=float16,sum=filters]
     - cube[op=grad-input,padding=0]
     - cube[op=grad-input,padding=1]
     - dropped-pixels-get-no-gradient
@@ -835,6 +849,8 @@ backends:
   - verdict: unsupported
     because: does not declare the op grad-kernel
     cases:
+    - adjoint-accumulators[dtype=bfloat16,sum=batch]
+    - adjoint-accumulators[dtype=float16,sum=batch]
     - cube[op=grad-kernel,padding=0]
     - cube[op=grad-kernel,padding=1]
     - grad-kernel[1-39]
@@ -957,6 +973,7 @@ backends:
     - full-significands[4,9-10,15,20,23,33-35,40-41]
     - groups-crossed[4,7,11,14,18,20,27]
     - in-channels-crossed[4,7,13,18,21,25,28]
+    - large-odd-products[size=large]
     - many-planes[planes=dense]
     - many-planes[planes=depthwise]
     - many-planes[planes=items]
@@ -1203,6 +1220,8 @@ backends:
   - verdict: unsupported
     because: does not declare the op grad-input
     cases:
+    - adjoint-accumulators[dtype=bfloat16,sum=filters]
+    - adjoint-accumulators[dtype=float16,sum=filters]
     - cube[op=grad-input,padding=0]
     - cube[op=grad-input,padding=1]
     - dropped-pixels-get-no-gradient
@@ -1265,6 +1284,8 @@ backends:
   - verdict: unsupported
     because: does not declare the op grad-kernel
     cases:
+    - adjoint-accumulators[dtype=bfloat16,sum=batch]
+    - adjoint-accumulators[dtype=float16,sum=batch]
     - cube[op=grad-kernel,padding=0]
     - cube[op=grad-kernel,padding=1]
     - grad-kernel[1-39]
@@ -1387,6 +1408,7 @@ backends:
     - full-significands[4,9-10,15,20,23,33-35,40-41]
     - groups-crossed[4,7,11,14,18,20,27]
     - in-channels-crossed[4,7,13,18,21,25,28]
+    - large-odd-products[size=large]
     - many-planes[planes=dense]
     - many-planes[planes=depthwise]
     - many-planes[planes=items]
@@ -1448,6 +1470,7 @@ backends:
   - verdict: unsupported
     because: TensorFlow's own CPU kernel for this operator has no dilation
     cases:
+    - depth[1,4,6,8-10,12-15]
     - grad-input[1,4,6-7,9-12,14-16,18-20,22-24,26-27,29-31,34-39]
     - grad-kernel[1,3-4,6-11,13-14,16-17,22-26,30-34,39]
     - gradient-square[3-5,8-9,13,15-16,18-19,24,27-28]
@@ -1528,7 +1551,18 @@ backends:
   - verdict: unsupported
     because: has no int16
     cases:
+    - fixed-point-limits[dtype=int16,kernel=1+-0.5+0.25]
+    - fixed-point-limits[dtype=int16,kernel=128+-127+3]
+    - fixed-point-limits[dtype=int16,kernel=2+-0.5+-2]
+    - fixed-point-limits[dtype=int16,kernel=255+-129+-100]
+    - fixed-point-limits[dtype=int16,kernel=256+-255+3]
+    - fixed-point-limits[dtype=int16,kernel=32768+-32767+3]
     - integers-in-range[4,9,13,16,20]
+    - normalised-weights[kernel=0.25+0.25x0.25+0.25,setting=int16]
+    - normalised-weights[kernel=box,setting=int16]
+    - normalised-weights[kernel=gaussian,setting=int16]
+    - normalised-weights[kernel=laplacian,setting=int16]
+    - normalised-weights[kernel=sharpen,setting=int16]
     - overflow-on-the-way[dtype=int16,c=1,scale=400]
     - overflow-on-the-way[dtype=int16,c=1,scale=4]
     - overflow-on-the-way[dtype=int16,c=2,scale=400]
@@ -1595,6 +1629,12 @@ backends:
   - verdict: unsupported
     because: has no int8
     cases:
+    - fixed-point-limits[dtype=int8,kernel=1+-0.5+0.25]
+    - fixed-point-limits[dtype=int8,kernel=128+-127+3]
+    - fixed-point-limits[dtype=int8,kernel=2+-0.5+-2]
+    - fixed-point-limits[dtype=int8,kernel=255+-129+-100]
+    - fixed-point-limits[dtype=int8,kernel=256+-255+3]
+    - fixed-point-limits[dtype=int8,kernel=32768+-32767+3]
     - integers-in-range[2,7,11,18]
     - overflow-on-the-way[dtype=int8,c=1,scale=400]
     - overflow-on-the-way[dtype=int8,c=1,scale=4]
@@ -1641,11 +1681,22 @@ backends:
     cases:
     - byte-pairs
     - far-past-the-range
+    - fixed-point-limits[dtype=uint8,kernel=1+-0.5+0.25]
+    - fixed-point-limits[dtype=uint8,kernel=128+-127+3]
+    - fixed-point-limits[dtype=uint8,kernel=2+-0.5+-2]
+    - fixed-point-limits[dtype=uint8,kernel=255+-129+-100]
+    - fixed-point-limits[dtype=uint8,kernel=256+-255+3]
+    - fixed-point-limits[dtype=uint8,kernel=32768+-32767+3]
     - integers-in-range[1,6,15,19]
     - long-integer-sum[k=17,weight=0.003]
     - long-integer-sum[k=17,weight=1]
     - long-integer-sum[k=5,weight=0.003]
     - long-integer-sum[k=5,weight=1]
+    - normalised-weights[kernel=0.25+0.25x0.25+0.25,setting=uint8]
+    - normalised-weights[kernel=box,setting=uint8]
+    - normalised-weights[kernel=gaussian,setting=uint8]
+    - normalised-weights[kernel=laplacian,setting=uint8]
+    - normalised-weights[kernel=sharpen,setting=uint8]
     - overflow-on-the-way[dtype=uint8,c=1,scale=400]
     - overflow-on-the-way[dtype=uint8,c=1,scale=4]
     - overflow-on-the-way[dtype=uint8,c=2,scale=400]
@@ -1750,6 +1801,7 @@ backends:
     - path-geometry[path=patches,setting=one-row]
     - path-geometry[path=patches,setting=replicate]
     - path-geometry[path=patches,setting=stride-2-same]
+    - path-geometry[path=patches,setting=width-41]
     - path-geometry[path=plane-13x13,setting=replicate]
     - path-geometry[path=plane-13x13,setting=stride-2-same]
     - path-geometry[path=plane-3x3,setting=replicate]
@@ -1838,7 +1890,18 @@ backends:
   - verdict: unsupported
     because: has no int16
     cases:
+    - fixed-point-limits[dtype=int16,kernel=1+-0.5+0.25]
+    - fixed-point-limits[dtype=int16,kernel=128+-127+3]
+    - fixed-point-limits[dtype=int16,kernel=2+-0.5+-2]
+    - fixed-point-limits[dtype=int16,kernel=255+-129+-100]
+    - fixed-point-limits[dtype=int16,kernel=256+-255+3]
+    - fixed-point-limits[dtype=int16,kernel=32768+-32767+3]
     - integers-in-range[4,9,13,16,20]
+    - normalised-weights[kernel=0.25+0.25x0.25+0.25,setting=int16]
+    - normalised-weights[kernel=box,setting=int16]
+    - normalised-weights[kernel=gaussian,setting=int16]
+    - normalised-weights[kernel=laplacian,setting=int16]
+    - normalised-weights[kernel=sharpen,setting=int16]
     - overflow-on-the-way[dtype=int16,c=1,scale=400]
     - overflow-on-the-way[dtype=int16,c=1,scale=4]
     - overflow-on-the-way[dtype=int16,c=2,scale=400]
@@ -1905,6 +1968,12 @@ backends:
   - verdict: unsupported
     because: has no int8
     cases:
+    - fixed-point-limits[dtype=int8,kernel=1+-0.5+0.25]
+    - fixed-point-limits[dtype=int8,kernel=128+-127+3]
+    - fixed-point-limits[dtype=int8,kernel=2+-0.5+-2]
+    - fixed-point-limits[dtype=int8,kernel=255+-129+-100]
+    - fixed-point-limits[dtype=int8,kernel=256+-255+3]
+    - fixed-point-limits[dtype=int8,kernel=32768+-32767+3]
     - integers-in-range[2,7,11,18]
     - overflow-on-the-way[dtype=int8,c=1,scale=400]
     - overflow-on-the-way[dtype=int8,c=1,scale=4]
@@ -1951,11 +2020,22 @@ backends:
     cases:
     - byte-pairs
     - far-past-the-range
+    - fixed-point-limits[dtype=uint8,kernel=1+-0.5+0.25]
+    - fixed-point-limits[dtype=uint8,kernel=128+-127+3]
+    - fixed-point-limits[dtype=uint8,kernel=2+-0.5+-2]
+    - fixed-point-limits[dtype=uint8,kernel=255+-129+-100]
+    - fixed-point-limits[dtype=uint8,kernel=256+-255+3]
+    - fixed-point-limits[dtype=uint8,kernel=32768+-32767+3]
     - integers-in-range[1,6,15,19]
     - long-integer-sum[k=17,weight=0.003]
     - long-integer-sum[k=17,weight=1]
     - long-integer-sum[k=5,weight=0.003]
     - long-integer-sum[k=5,weight=1]
+    - normalised-weights[kernel=0.25+0.25x0.25+0.25,setting=uint8]
+    - normalised-weights[kernel=box,setting=uint8]
+    - normalised-weights[kernel=gaussian,setting=uint8]
+    - normalised-weights[kernel=laplacian,setting=uint8]
+    - normalised-weights[kernel=sharpen,setting=uint8]
     - overflow-on-the-way[dtype=uint8,c=1,scale=400]
     - overflow-on-the-way[dtype=uint8,c=1,scale=4]
     - overflow-on-the-way[dtype=uint8,c=2,scale=400]

@@ -29,6 +29,7 @@ def main(rounds: int) -> None:
     contenders = {
         RIVAL: (sys.executable, RIVALS / "by_hypothesis.py", 5000),
         "fuzz": fuzz,
+        "fuzz --jobs 1": (*fuzz, "--jobs", 1),
         "fuzz --op conv": (*fuzz, "--op", "conv"),
     }
     rates: dict[str, list[float]] = {name: [] for name in contenders}

@@ -41,7 +41,7 @@ class Swarms:
             for name, settings in KNOBS.items()
         }
         self._tried: Counter[tuple[str, Any]] = Counter()
-        self._useful: Counter[tuple[str, Any]] = Counter()
+        self._wasted: Counter[tuple[str, Any]] = Counter()
 
     def __bool__(self) -> bool:
         return all(self._knobs.values())
@@ -57,9 +57,10 @@ class Swarms:
 
     def learn(self, swarm: Swarm, was_useful: bool) -> None:
         self._tried.update(swarm.items())
-        if was_useful:
-            self._useful.update(swarm.items())
+        if not was_useful:
+            self._wasted.update(swarm.items())
 
     def _promise(self, name: str, setting: Any) -> float:
-        share = (self._useful[name, setting] + 2) / (self._tried[name, setting] + 2)
+        tried = self._tried[name, setting] + 2
+        share = (tried - self._wasted[name, setting]) / tried
         return max(share**3, _LEAST_WEIGHT * share)

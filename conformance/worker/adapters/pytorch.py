@@ -23,8 +23,12 @@ class Conv(Adapter):
 
     def start(self) -> None:
         super().start()
-        # Every layer's weights are replaced, and drawing them first costs more than a small call.
-        self.namespace["torch"].nn.modules.conv._ConvNd.reset_parameters = lambda layer: None
+        # Each of these costs more than a small call, and has no part in its result: drawing
+        # weights that are then replaced, and listing attributes for an optimiser or a compiler.
+        layers = self.namespace["torch"].nn.modules.conv._ConvNd
+        layers.reset_parameters = lambda layer: None
+        if self.settings.get("compile") != "on":
+            layers.__setattr__ = object.__setattr__
 
     def facts(self) -> dict[str, str]:
         torch = self.namespace["torch"]

@@ -74,7 +74,7 @@ class Server:
         protocol.write_message(replies, self._greeting)
         while calls := deque(map(_Call, protocol.read_batch(requests, self._takes_bits))):
             # A library's call empties the processor's caches, so each step that can come before
-            # it is taken for the whole batch, at about half the cost.
+            # it is taken for the whole batch, while its code is still in them.
             for step in self._write, self._compile, self._set_up:
                 for call in calls:
                     self._take(step, call)

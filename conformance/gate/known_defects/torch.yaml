@@ -36,6 +36,33 @@ defects:
       groups: 2
       memory: channels-last
 
+  - id: torch-crashes-on-one-column-in-wide-padding
+    library: torch
+    versions: ">=2.13"
+    backends: [torch]
+    facts: {onednn: "on"}
+    verdicts: [crash]
+    when:
+      - memory: channels-last
+        bias: true
+        width: 1
+        kernel_width: "> 3"
+        stride_width: "> 2"
+        dilation_width: "> 1"
+        before_width: ">= span_width"
+    reason: >-
+      oneDNN can die of a segmentation fault on a channels-last image of one column with a bias,
+      where a strided, dilated kernel has whole windows in the padding. It was seen in float32 with
+      AVX2.
+    example:
+      input: {shape: [1, 1, 4, 1]}
+      kernel: {shape: [1, 1, 4, 4]}
+      bias: true
+      stride: [1, 3]
+      dilation: [1, 2]
+      padding: [0, 16]
+      memory: channels-last
+
   - id: torch-strided-pointwise-kernel-gradient
     library: torch
     versions: ">=2.13"

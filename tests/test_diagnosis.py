@@ -324,7 +324,9 @@ def test_one_fault_is_one_finding_with_what_its_cases_share():
         lambda kernel, stride, **_: kernel.shape[2:] == (1, 1) and max(stride) > 1,
         stride=lambda _: (1, 1),
     )
-    results = conformance.run(backends=backend, k="fast-paths or shortcuts or interactions or path-geometry")
+    results = conformance.run(
+        backends=backend, k="fast-paths or shortcuts or interactions or path-geometry"
+    )
     (finding,) = [finding for finding in results.findings if not finding.ok]
     assert finding.causes == ("stride",)
     assert finding.shared == "only where the kernel is 1x1 and the stride is above 1"

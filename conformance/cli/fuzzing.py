@@ -69,7 +69,7 @@ def fuzz(
     for name in op or ():
         if name not in OPS:
             raise UsageError(f"unknown op '{name}'. {suggest(name, OPS)}")
-    gc.set_threshold(100_000)  # Thousands of cases are in flight, and few objects form cycles.
+    gc.set_threshold(100_000)  # Hundreds of cases are in flight, and few objects form cycles.
     check_writable(out / "*.yaml")
     os.environ.setdefault(*_ONEDNN_CACHE)
     spec = parse_spec(backend)

@@ -66,12 +66,11 @@ class Row:
         self._tallies = [Tally() for _ in range(columns)]
         self._digest = 0 if is_brief else zlib.crc32(msgspec.json.encode(self._problems))
         self._shows_flip = False
-        self._trials, self._unanswered, self._is_closed = 0, 0, False
+        self._trials, self._is_closed = 0, False
 
     def open(self, trial: Trial) -> None:
         """Take note of a trial before any backend answers it."""
         self._trials += 1
-        self._unanswered += len(self._tallies)
         if self._is_brief:
             return
         instance = trial.instance
@@ -92,7 +91,7 @@ class Row:
 
     @property
     def is_complete(self) -> bool:
-        return self._is_closed and not self._unanswered
+        return len(self.complete_columns()) == len(self._tallies)
 
     def complete_columns(self) -> list[int]:
         tallies = self._tallies if self._is_closed else []
@@ -114,7 +113,6 @@ class Row:
             self._note_traits(trial.instance)  # A known defect may depend on them.
         self._tally(tally, trial, outcome, judgement)
         tally.answers += 1
-        self._unanswered -= 1
         return judgement
 
     def _tally(self, tally: Tally, trial: Trial, outcome: Outcome, judgement: Judgement) -> None:

@@ -54,20 +54,12 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
             return f"takes no {problem.memory} memory"
         if self.features is None and self.borders is None:
             return None
-        is_padded = any(map(any, problem.pads))
-        if is_padded and self.borders is not None and problem.border not in self.borders:
+        needs = features_needed(problem)
+        if "pads" in needs and self.borders is not None and problem.border not in self.borders:
             return f"has no {problem.border} border"
-        needs = {
-            "bias": problem.bias,
-            "stride": max(problem.strides) > 1,
-            "pads": is_padded,
-            "dilation": max(problem.dilations) > 1,
-            "groups": problem.groups > 1,
-            "border": is_padded and problem.border not in ("zeros", self.conventions.border),
-            "output_padding": any(problem.output_padding),
-        }
-        for name, is_needed in needs.items():
-            if is_needed and self.features is not None and name not in self.features:
+        for name in needs if self.features is not None else ():
+            is_own_border = name == "border" and problem.border == self.conventions.border
+            if name not in (self.features or ()) and not is_own_border:
                 return f"takes no `{name}` parameter"
         return None
 
@@ -84,6 +76,21 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         if algorithm == "direct" and self.accumulator is None:
             return REFERENCE
         return replace(REFERENCE, algorithm=algorithm, accumulator=self.accumulator)
+
+
+def features_needed(problem: Problem) -> list[Feature]:
+    """Return the parameters that a backend must take to express this problem."""
+    is_padded = any(map(any, problem.pads))
+    needs: dict[Feature, bool] = {
+        "bias": problem.bias,
+        "stride": max(problem.strides) > 1,
+        "pads": is_padded,
+        "dilation": max(problem.dilations) > 1,
+        "groups": problem.groups > 1,
+        "border": is_padded and problem.border != "zeros",
+        "output_padding": any(problem.output_padding),
+    }
+    return [name for name, is_needed in needs.items() if is_needed]
 
 
 def parse_declaration(data: dict[str, Any]) -> Declaration:

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,9 +14,10 @@ from conformance.backends.pool import Pool
 from conformance.backends.provenance import machine_facts
 from conformance.casefile.case import Case
 from conformance.diagnosis.allowance import Allowance
-from conformance.gate.defects import KnownDefect, blame, covers_any_output, defects_of
+from conformance.gate.defects import KnownDefect, defects_like, known_defects
 from conformance.judge.row import Row
 from conformance.judge.trials import Trial, trials_of
+from conformance.judge.verdict import claims_of, judge
 from conformance.meaning.instance import Instance
 from conformance.picturing.photographer import Photographer
 from conformance.results import model
@@ -56,15 +57,9 @@ class Runner:
         self._on_answer = on_answer
         self._open_rows: deque[Row] = deque()
         self._bytes_in_flight = 0
-        self._allowances = {
-            worker: Allowance(partial(self._is_known_defect, worker)) if is_brief else Allowance()
-            for worker in pool.workers
-        }
+        self._allowances = {worker: Allowance() for worker in pool.workers}
         self._photographer = Photographer()
-        self._defects_met: dict[str, KnownDefect] = {}
-        self._defects_of = cache(
-            lambda worker: defects_of(worker.spec.built_in, backend_record(worker))
-        )
+        self._defects_met: set[str] = set()
 
     def rows(self, cases: Iterable[Case]) -> Iterator[FinishedRow]:
         """Yield each case with its cells, in order. The gate has not seen them yet."""
@@ -94,11 +89,15 @@ class Runner:
             kept.extend(rows)
         except KeyboardInterrupt:
             results.interrupted = True
-            kept += [self._finish(row) for row in self._open_rows if row.complete_columns()]
+            kept += [
+                self._finish(row, may_call=False)
+                for row in self._open_rows
+                if row.complete_columns()
+            ]
         results.cases = [case for case, _ in kept]
         results.cells = [cell for _, cells in kept for cell in cells]
         results.backends = [backend_record(worker) for worker in self._columns]
-        results.defects = [defect.record() for defect in self._defects_met.values()]
+        results.defects = [known_defects()[name].record() for name in sorted(self._defects_met)]
         results.gallery = self._photographer.gallery()
         return results
 
@@ -130,37 +129,57 @@ class Runner:
         def answer(column: int, outcome: Outcome) -> None:
             nonlocal unanswered
             worker = workers[column]
+            defects = partial(defects_like, worker.spec.built_in)
             judgement = row.add(
-                column, trial, outcome, worker.declaration, self._allowances[worker]
+                column, trial, outcome, worker.declaration, self._allowances[worker], defects
             )
             if not self._is_brief:
                 self._photographer.see(row.case, worker.spec.name, trial, outcome, judgement)
             unanswered -= 1
             if not unanswered:
                 self._bytes_in_flight -= size
-            if trial.lit_axis is None and not (trial.layer or trial.reuses_arrays):
+            if trial.is_own and not (trial.layer or trial.reuses_arrays):
                 self._on_answer()
 
         for column, worker in enumerate(workers):
             worker.submit(request, partial(answer, column))
         return size
 
-    def _is_known_defect(self, worker: WorkerClient, instance: Instance) -> bool:
-        return covers_any_output(self._defects_of(worker), instance)
-
     def _finished_rows(self) -> Iterator[FinishedRow]:
         while self._open_rows and self._open_rows[0].is_complete:
             yield self._finish(self._open_rows.popleft())
 
-    def _finish(self, row: Row) -> FinishedRow:
-        return FinishedRow(row.record, [self._cell(row, n) for n in row.complete_columns()])
+    def _finish(self, row: Row, may_call: bool = True) -> FinishedRow:
+        cells = [self._cell(row, column, may_call) for column in row.complete_columns()]
+        return FinishedRow(row.record, cells)
 
-    def _cell(self, row: Row, column: int) -> model.Cell:
+    def _cell(self, row: Row, column: int, may_call: bool) -> model.Cell:
+        """A cell is put down to a known defect only if one explains each call that failed."""
         worker = self._columns[column]
-        cell = row.cell(column, worker.spec.name)
-        if cell.has_failed and (defect := blame(self._defects_of(worker), cell, row.record)):
-            self._defects_met[defect.id] = defect
+        cell, suspects = row.cell(column, worker.spec.name), row.suspected_defects(column)
+        if cell.has_failed and suspects and all(suspects):
+            is_present = partial(self._has_defect, worker) if may_call else worker.defects.get
+            present = [next(filter(is_present, names), None) for names in suspects]
+            if all(present) and (name := present[0]):
+                known_defects()[name].blame(cell)
+                self._defects_met.add(name)
         return cell
+
+    def _has_defect(self, worker: WorkerClient, name: str) -> bool:
+        """Run the defect's own examples, the first time that a cell needs its excuse."""
+        if name not in worker.defects:
+            defect = known_defects()[name]
+            worker.defects[name] = any(
+                self._shows(worker, defect, instance) for instance in defect.instances()
+            )
+        return worker.defects[name]
+
+    def _shows(self, worker: WorkerClient, defect: KnownDefect, instance: Instance) -> bool:
+        problem, declaration = instance.problem, worker.declaration
+        (outcome,) = self._pool.call(worker, [encode_request(problem, instance.operands)])
+        claims = claims_of(problem, declaration, outcome.reply)
+        is_fault = judge(instance, outcome, declaration).is_fault
+        return is_fault and defect.explains(instance, outcome, claims)
 
 
 def backend_record(worker: WorkerClient) -> model.BackendRecord:

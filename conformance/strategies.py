@@ -55,7 +55,7 @@ class Example:
     def check(self, output: Any) -> None:
         """Raise AssertionError with the diagnosis unless the output is within its limit."""
         judgement = compare(Instance(self.problem, self.operands), np.asarray(output))
-        if judgement.conventions:
+        if judgement.conventions and not judgement.needs_support:
             hedge = "It" if judgement.is_conclusive else "It is wrong, and would fit a backend that"
             raise AssertionError(f"{hedge} {describe(judgement.conventions[0], self.problem)}.")
         if judgement.verdict != "agree":

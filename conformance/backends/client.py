@@ -42,6 +42,8 @@ class WorkerClient:
         self.greeting: Greeting | None = None
         self.declaration = Declaration()
         self.unavailable: str | None = None
+        self.defects: dict[str, bool] = {}
+        """For each known defect whose examples have been run here, whether one showed it."""
         self.process: Process | None = spec.process
         self._timeout, self._show_output = timeout, show_output
         self._waiting: deque[_Job] = deque()

@@ -14,8 +14,8 @@ import typer
 from typer import Option
 
 from conformance.cli.display import progress_bar
-from conformance.cli.options import Out, Timeout
-from conformance.errors import IncompleteError, UsageError, suggest
+from conformance.cli.options import Out, Require, Timeout, only
+from conformance.errors import FAILED, IncompleteError, UsageError, suggest
 from conformance.files import check_writable
 from conformance.interrupts import Interrupts
 from conformance.text import counted
@@ -32,7 +32,9 @@ _ONEDNN_CACHE = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32"
 
 
 def fuzz(
-    backend: Annotated[str, Option("--backend", "-b", metavar="BACKEND", help="As for `run`.")],
+    backends: Annotated[
+        list[str], Option("--backend", "-b", metavar="BACKEND", help="As for `run`.")
+    ],
     seconds: Annotated[
         float, Option(min=0, metavar="N", help="How long to search; shrinking follows.")
     ] = 60,
@@ -56,6 +58,7 @@ def fuzz(
             f"built-in backend that uses no GPU, one for each core up to {_MOST_DEFAULT_JOBS}.",
         ),
     ] = None,
+    require: Require = None,
     timeout: Timeout = 10,
 ) -> None:
     """Search for failures, and write each kind, shrunk, as a case and a script."""
@@ -65,7 +68,9 @@ def fuzz(
     from conformance.fuzzing.writing import write_failure
     from conformance.meaning.dtypes import DTYPES
     from conformance.meaning.problem import OPS
+    from conformance.report.text import passed_on
 
+    backend = only(backends, "--backend")
     for name in op or ():
         if name not in OPS:
             raise UsageError(f"unknown op '{name}'. {suggest(name, OPS)}")
@@ -90,15 +95,16 @@ def fuzz(
         lost = pool.workers[0].unavailable
     print(_statistics(campaign, backend, seed))
     for failure, path in zip(campaign.failures, paths, strict=True):
-        print(_describe(failure, path, backend))
+        print(_describe(failure, path, backend, timeout))
     if campaign.failures:
         print(f"\nFAILED: {counted(len(campaign.failures), 'kind')} of failure, written to {out}")
         raise typer.Exit(1)
-    if campaign.interrupted or lost or not campaign.judged:
-        raise IncompleteError(
-            "interrupted" if campaign.interrupted else lost or "no case was judged"
-        )
-    print("PASSED: no failure found")
+    if campaign.interrupted or lost:
+        raise IncompleteError("interrupted" if campaign.interrupted else lost)
+    for status, shortfall in campaign.coverage.shortfalls(require, False, is_sample=True):
+        print(f"{'FAILED' if status == FAILED else 'INCOMPLETE'}: {backend} {shortfall}")
+        raise typer.Exit(status)
+    print(passed_on([campaign.coverage]))
 
 
 def _each_second(advance: Callable[[], None]) -> Callable[[], None]:
@@ -114,23 +120,27 @@ def _each_second(advance: Callable[[], None]) -> Callable[[], None]:
 
 
 def _statistics(campaign: "Campaign", backend: str, seed: int) -> str:
-    rate = campaign.judged / max(campaign.seconds, 1e-9)
+    judged = campaign.coverage.judged
+    rate = judged / max(campaign.seconds, 1e-9)
     return (
-        f"{backend}, seed {seed}: {campaign.judged:,} cases judged in {campaign.seconds:.1f} s "
+        f"{backend}, seed {seed}: {judged:,} cases judged in {campaign.seconds:.1f} s "
         f"({rate:,.0f} a second), and {campaign.verdicts['unsupported']:,} declined"
         + (", until it was interrupted" if campaign.interrupted else "")
     )
 
 
-def _describe(failure: "Failure", path: Path, backend: str) -> str:
+def _describe(failure: "Failure", path: Path, backend: str, timeout: float) -> str:
     cell = failure.cell
     kind = f"known defect {cell.defect}" if cell.defect else path.stem.rpartition("-")[0]
     script = path.with_suffix(".py")
+    rerun = ["conformance", "run", str(path), "--backend", backend]
+    rerun += ["--timeout", f"{timeout:g}"] * (cell.verdict == "timeout" or timeout > 60)
+    rerun += ["--out", str(path.parent / "rerun")]
     return "\n".join(
         [
             f"\nFAIL {kind}, seen {counted(failure.count, 'time')}",
             textwrap.fill(failure.description, 100, initial_indent="  ", subsequent_indent="  "),
-            f"  rerun:  {shlex.join(['conformance', 'run', str(path), '--backend', backend])}",
+            f"  rerun:  {shlex.join(rerun)}",
             f"  script: {script if script.exists() else 'none, since the backend was lost'}",
         ]
     )

@@ -1,9 +1,13 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from typer import Option
+
+from conformance.errors import UsageError
+
+T = TypeVar("T")
 
 Backends = Annotated[
     list[str] | None,
@@ -22,3 +26,19 @@ Junit = Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML
 Markdown = Annotated[
     Path | None, Option(metavar="FILE", help="Also write a Markdown summary for a pull request.")
 ]
+Require = Annotated[
+    float | None,
+    Option(
+        min=0,
+        max=100,
+        metavar="PERCENT",
+        help="Fail a backend that has less than this share judged, and accept any more.",
+    ),
+]
+
+
+def only(values: list[T], option: str) -> T:
+    """Refuse an option that is given twice. The parser would keep the last one in silence."""
+    if len(values) > 1:
+        raise UsageError(f"{option} is given {len(values)} times; give it once")
+    return values[0]

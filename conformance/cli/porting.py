@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from conformance.cli.options import Json, Timeout
+from conformance.cli.options import Json, Timeout, only
 
 
 def _npy(what: str) -> Any:
@@ -21,10 +22,10 @@ def _per_axis(what: str) -> Any:
 
 
 def explain(
-    input: Annotated[Path, _npy("The input.")],
-    kernel: Annotated[Path, _npy("The kernel.")],
-    output: Annotated[Path, _npy("The output to explain.")],
-    bias: Annotated[Path | None, _npy("The bias.")] = None,
+    input: Annotated[list[Path], _npy("The input.")],
+    kernel: Annotated[list[Path], _npy("The kernel.")],
+    output: Annotated[list[Path], _npy("The output to explain. May be repeated.")],
+    bias: Annotated[list[Path] | None, _npy("The bias.")] = None,
     stride: Annotated[str | None, _per_axis("Default: inferred from the shapes.")] = None,
     padding: Annotated[
         str | None,
@@ -39,19 +40,25 @@ def explain(
     kernel_layout: Annotated[str | None, Option(metavar="AXES", help="As in hwio.")] = None,
     op: Annotated[str, Option("--op", metavar="OP", help="As in a case file.")] = "conv",
     output_padding: Annotated[str | None, _per_axis("For conv-transpose.")] = None,
-    grad_output: Annotated[Path | None, _npy("For a gradient.")] = None,
+    grad_output: Annotated[list[Path] | None, _npy("For a gradient.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Say why an output that was computed elsewhere differs. Exits with 1 if it does."""
+    """Say why an output that was computed elsewhere differs.
+
+    Exits with 1 if it does, and with 3 if its numbers prove nothing.
+    """
     from conformance.casefile.files import read_npy
     from conformance.porting.explain import explain
 
-    explanation = explain(
-        read_npy(input),
-        read_npy(kernel),
-        read_npy(output),
-        bias=bias and read_npy(bias),
-        grad_output=grad_output and read_npy(grad_output),
+    given = {"input": input, "kernel": kernel, "bias": bias, "grad_output": grad_output}
+    tensors = {
+        name: read_npy(only(paths, f"--{name.replace('_', '-')}"))
+        for name, paths in given.items()
+        if paths
+    }
+    explain_output = partial(
+        explain,
+        **tensors,
         stride=_numbers(stride),
         padding=_numbers(padding),
         dilation=_numbers(dilation),
@@ -62,8 +69,13 @@ def explain(
         kernel_layout=kernel_layout,
         op=op,
     )
-    _show(explanation, as_json)
-    raise typer.Exit(0 if explanation.verdict == "agree" else 1)
+    answers = [explain_output(output=read_npy(path)) for path in output]
+    if len(answers) == 1:
+        _show(answers[0], as_json)
+    else:
+        named = (f"{path}: {answer}" for path, answer in zip(output, answers, strict=True))
+        _show(answers if as_json else "\n".join(named), as_json)
+    raise typer.Exit(min(filter(None, [answer.status for answer in answers]), default=0))
 
 
 def probe(
@@ -85,8 +97,10 @@ def probe(
 
 def port(
     path: Annotated[Path, Argument(metavar="CASE.yaml")],
-    source: Annotated[str, Option("--from", metavar="BACKEND", help="Whose result is wanted.")],
-    target: Annotated[str, Option("--to", metavar="BACKEND", help="Whose call is printed.")],
+    source: Annotated[
+        list[str], Option("--from", metavar="BACKEND", help="Whose result is wanted.")
+    ],
+    target: Annotated[list[str], Option("--to", metavar="BACKEND", help="Whose call is printed.")],
     k: Annotated[
         str | None, Option("-k", metavar="WORDS", help="Select cases, as for `run`.")
     ] = None,
@@ -98,7 +112,8 @@ def port(
     """Print the call that makes one backend match another, after running it."""
     from conformance.porting.port import port
 
-    print(port(path, source, target, k=k, ids=case or (), timeout=timeout), end="")
+    backends = only(source, "--from"), only(target, "--to")
+    print(port(path, *backends, k=k, ids=case or (), timeout=timeout), end="")
 
 
 def _numbers(text: str | None) -> Any:

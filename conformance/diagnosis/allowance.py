@@ -1,9 +1,8 @@
 """Keep diagnosis quick for a backend that fails by the thousand."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from conformance.meaning.convention import CAUSES, Cause
-from conformance.meaning.instance import Instance
 
 EVERY_CAUSE = frozenset(CAUSES)
 
@@ -18,16 +17,12 @@ class Allowance:
     so far, and now and then for every cause, so that a second fault still comes to light.
     """
 
-    def __init__(self, needs_no_cause: Callable[[Instance], bool] = lambda _: False) -> None:
-        self._needs_no_cause = needs_no_cause
+    def __init__(self) -> None:
         self._searches = self._misses = 0
         self._found: frozenset[Cause] = frozenset()
 
-    def scopes(self, instance: Instance) -> Iterable[frozenset[Cause]]:
+    def scopes(self) -> Iterable[frozenset[Cause]]:
         """Yield the sets of causes to try in turn, until one explains the cell."""
-        if self._needs_no_cause(instance):
-            yield frozenset()
-            return
         self._searches += 1
         if self._searches > FULL_SEARCHES:
             yield self._found

@@ -17,6 +17,9 @@ _PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 _GROSS = 2.0**-3
 # A transform's noise, in roundoffs of a typical partial sum.
 _NOISE = {"fft": 2.0**7, "winograd": 2.0**12}
+_COARSEST_FIRST = ("bfloat16", "float16", "float32")
+# Rounding errors within this factor of the largest are found all over an output.
+_ALIKE = 32
 
 
 def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
@@ -32,7 +35,9 @@ def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
         if DTYPES[sums.problem.dtype].weights.name == "float64":
             yield Convention(precision="float32", narrowed="all")
     elif not sums.is_finite:
-        yield from (Convention(non_finite=treatment) for treatment in get_args(NonFinite))
+        has_spread = (~np.isfinite(output) & (sums.forced == 0) & ~sums.may_be_nan).any()
+        treatments = [way for way in get_args(NonFinite) if way != "spread" or has_spread]
+        yield from (Convention(non_finite=treatment) for treatment in treatments)
     else:
         if sums.bound > DTYPES[sums.problem.dtype].highest:
             yield Convention(non_finite="clamped")
@@ -44,6 +49,26 @@ def is_telling(varied: Expectation, output: Array) -> bool:
     if varied.convention.accumulator:  # Its noise has been held to a tighter bound already.
         return True
     return not (varied.accepts(np.zeros_like(output)) and output.any())
+
+
+def looks_like_rounding(plain: Expectation, varied: Expectation, output: Array) -> bool:
+    """A narrower format brings a wider tolerance, which would also cover a small local fault.
+
+    So it must either account for the errors themselves, or they must be all over the output.
+    """
+    errors = np.nan_to_num(np.abs(output - plain.values), posinf=0)
+    left = np.nan_to_num(np.abs(output - varied.values), posinf=0)
+    if 8 * left.max() <= errors.max() or not errors.any():
+        return True
+    typical = plain.sums.root_sum_of_squares + np.abs(plain.sums.values)
+    return _is_everywhere(errors) or _is_everywhere(np.nan_to_num(errors / typical, posinf=0))
+
+
+def _is_everywhere(errors: Array) -> bool:
+    is_large = _ALIKE * errors > errors.max()
+    axes = range(errors.ndim)
+    lines = [is_large.any(axis=tuple(other for other in axes if other != axis)) for axis in axes]
+    return bool(is_large.mean() > 1 / 8 and all(line.mean() > 1 / 2 for line in lines))
 
 
 def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]:
@@ -83,7 +108,9 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         noise = accumulator.roundoff * noise_per_roundoff
         if sums.is_integral:
             noise[typical <= accumulator.exact_up_to] = 0
-        fits = name in held or name == dtype.name != "float32"
+        # A sum that is kept in a format comes out in it, and the narrowest such one is the sign.
+        fits = name == next((p for p in _COARSEST_FIRST if p in held or p == dtype.name), None)
+        fits &= name in held or name != "float32"
         if fits and (error <= noise).all() and (noise < np.abs(sums.values)).any():
             yield Convention(accumulator=name)
     for algorithm, roundoffs in _NOISE.items():

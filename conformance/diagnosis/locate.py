@@ -76,8 +76,8 @@ def _rim(wrong: Array) -> list[str]:
 
 def _how_far(expectation: Expectation, output: Array, wrong: Array) -> str:
     places = np.flatnonzero(wrong)
-    actual, expected = (a.ravel()[places].astype(np.float64) for a in (output, expectation.values))
     with np.errstate(all="ignore"):
+        actual, expected = (a.ravel()[places].astype(float) for a in (output, expectation.values))
         errors = actual - expected
         worst = int(np.where(np.isnan(errors), np.inf, np.abs(errors)).argmax())
         index = tuple([int(i) for i in np.unravel_index(places[worst], wrong.shape)])

@@ -31,6 +31,7 @@ EFFORT = 1 << 20
 """The numbers that one pass of the screen may gather in a run with many cells."""
 
 _ARITHMETIC = frozenset[Cause]({"overflow", "rounding", "precision", "non-finite"})
+_PRECISION = ("precision", "narrowed", "output_precision", "accumulator", "algorithm")
 _MOST_RIVALS = 6
 _MOST_CHECKS = 24
 _MOST_VARIED = 4
@@ -52,6 +53,8 @@ class Diagnosis(NamedTuple):
     is_conclusive: bool = True
     """False where the output is so small that a convention could fit it by chance."""
     is_exhaustive: bool = True
+    needs_support: bool = False
+    """Only a wider tolerance makes it fit, so it counts for nothing unless other cases show it."""
 
 
 def diagnose(
@@ -67,7 +70,7 @@ def diagnose(
     allowance = allowance or Allowance()
     with np.errstate(all="ignore"):
         search = _Search(instance, output, claims, effort)
-        for scope in allowance.scopes(instance):
+        for scope in allowance.scopes():
             if (diagnosis := search.run(scope)).conventions:
                 break
     if diagnosis.is_conclusive:
@@ -99,7 +102,8 @@ class _Search:
             is_rounding = "precision" in causes_of(plain, self._problem)
             is_sure = (evidence if is_rounding else self._output.size) > 2
             # A bound on noise is met by much else, so what can be recomputed is looked for first.
-            if is_sure and plain.accumulator is None and plain.algorithm == "direct":
+            is_computed = plain.accumulator is None and plain.algorithm == "direct"
+            if is_sure and is_computed and not self._is_only_covered(plain):
                 return Diagnosis((plain,))
             self._varied = _MOST_VARIED
         if self._problem.is_transposed:  # The screen routes channels for the forward op alone.
@@ -124,8 +128,21 @@ class _Search:
         is_conclusive = evidence >= fewest + 2 and not is_noise
         kept = [c for m, c in self._found.items() if not is_conclusive or m.bit_count() == fewest]
         kept.sort(key=lambda convention: len(causes_of(convention, self._problem)))
-        tied = [tie for convention in kept for tie in _with_tied_borders(convention, self._problem)]
+        borne_out = [convention for convention in kept if not self._is_only_covered(convention)]
+        tied = [tie for c in borne_out or kept for tie in _with_tied_borders(c, self._problem)]
+        if not borne_out:
+            return Diagnosis(tuple(tied), is_conclusive=False, needs_support=True)
         return Diagnosis(tuple(tied), is_conclusive)
+
+    def _is_only_covered(self, convention: Convention) -> bool:
+        """Say whether a convention's precision covers the errors without explaining them."""
+        plain = convention.without(*_PRECISION)
+        if plain == convention or DTYPES[self._problem.dtype].is_integer:
+            return False
+        _, summing, channel_sums = self._claims
+        pair = (self._instance.expectation(summing | c, channel_sums) for c in (plain, convention))
+        output = restore_output(convention, self._problem, self._output)
+        return not arithmetic.looks_like_rounding(next(pair), next(pair), output)
 
     def _evidence(self) -> int:
         """Count the independent chances that the output has to refute a convention."""

@@ -132,6 +132,7 @@ def _format(precision: str) -> str:
     return (
         precision.replace("tf32", "TF32")
         .replace("-truncated", " by truncation")
+        .replace("-ties-away", ", with ties away from zero")
         .replace("x2", " pairs")
     )
 

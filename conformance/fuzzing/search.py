@@ -14,7 +14,8 @@ from conformance.fuzzing.drawing import Swarm, draw
 from conformance.fuzzing.sketch import Sketch
 from conformance.fuzzing.swarms import Swarms
 from conformance.fuzzing.triage import Failure, Triage
-from conformance.results.model import Cell
+from conformance.gate.coverage import Coverage
+from conformance.results.model import JUDGED, CaseRecord, Cell
 from conformance.runner import Runner
 
 _CASES_PER_SWARM = 4
@@ -23,8 +24,8 @@ _LARGEST_ROUND = 4096
 
 @dataclass
 class Campaign:
+    coverage: Coverage
     verdicts: Counter[str] = field(default_factory=Counter)
-    judged: int = 0
     seconds: float = 0
     """Spent on searching, without the backend's start and the shrinking."""
     failures: list[Failure] = field(default_factory=list)
@@ -47,18 +48,20 @@ class Fuzzer:
         on_progress: Callable[[], None] = lambda: None,
     ) -> Campaign:
         """An interrupt ends the search or the shrinking, and keeps what was found."""
-        campaign, triage, start = Campaign(), Triage(self._pool), time.monotonic()
+        campaign = Campaign(Coverage(self._pool.workers[0].declaration))
+        campaign.coverage.want_everything()
+        triage, start = Triage(self._pool), time.monotonic()
         try:
-            for sketch, cell in self._search(most_cases):
+            for sketch, case, cell in self._search(most_cases):
                 campaign.verdicts[cell.verdict] += 1
-                campaign.judged += cell.is_judged
-                if cell.has_failed:
-                    triage.keep(Failure(sketch, cell))
+                campaign.coverage.add(cell, case)
+                triage.see(sketch, case, cell)
                 on_progress()
                 campaign.seconds = time.monotonic() - start
                 if campaign.seconds > seconds:
                     break
             self._keep_one_worker()
+            triage.drop_chance_fits()
             triage.minimise(max(10, seconds / 5))
         except KeyboardInterrupt:
             campaign.interrupted = True
@@ -73,7 +76,7 @@ class Fuzzer:
         """If any was given up, that is the one, so that the run counts as incomplete."""
         self._pool.keep_only((self._lost() or self._pool.workers)[0])
 
-    def _search(self, most_cases: float) -> Iterator[tuple[Sketch, Cell]]:
+    def _search(self, most_cases: float) -> Iterator[tuple[Sketch, CaseRecord, Cell]]:
         """What is learnt takes effect between rounds, so timing cannot change the cases."""
         done = 0
         while self._swarms and not self._lost() and done < most_cases:
@@ -84,11 +87,11 @@ class Fuzzer:
             )
             done += size
 
-    def _round(self, swarms: list[Swarm]) -> Iterator[tuple[Sketch, Cell]]:
+    def _round(self, swarms: list[Swarm]) -> Iterator[tuple[Sketch, CaseRecord, Cell]]:
         # They are drawn one by one, so that the worker need not wait for the last.
         sketches, pending = itertools.tee(draw(self._rng.choice, swarm) for swarm in swarms)
         runner = Runner(self._pool, is_brief=True, has_copies=True)
         rows = runner.rows(sketch.case() for sketch in pending)
-        for (_, (cell,)), sketch, swarm in zip(rows, sketches, swarms, strict=True):
-            self._swarms.learn(swarm, cell.is_judged)
-            yield sketch, cell
+        for (case, (cell,)), sketch, swarm in zip(rows, sketches, swarms, strict=True):
+            self._swarms.learn(swarm, cell.verdict in JUDGED and not cell.proves_nothing)
+            yield sketch, case, cell

@@ -13,13 +13,15 @@ from conformance.backends.pool import Pool
 from conformance.casefile.case import DEFAULT_FILL
 from conformance.fuzzing.shrinking import shrink
 from conformance.fuzzing.sketch import Sketch
+from conformance.results.chance import Judged, chance_fits
 from conformance.results.findings import kind_of
-from conformance.results.model import Cell
+from conformance.results.model import CaseRecord, Cell
 from conformance.results.settle import settle
 from conformance.runner import Runner
 
 # Unexplained wrong values may be several defects, so several unlike examples are shrunk.
 _EXAMPLES_PER_KIND = 12
+_MOST_SEEN = 20_000
 _CAVEATS = {
     "untried": " It was neither replayed nor shrunk.",
     "failed again": "",
@@ -44,12 +46,26 @@ class Triage:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._examples: dict[tuple[str, ...], dict[tuple[object, ...], Failure]] = {}
+        self._seen: list[Judged] = []
 
     @property
     def _worker(self) -> WorkerClient:
         return self._pool.workers[0]
 
-    def keep(self, failure: Failure) -> None:
+    def see(self, sketch: Sketch, case: CaseRecord, cell: Cell) -> None:
+        if len(self._seen) < _MOST_SEEN:
+            self._seen.append((cell, case))
+        if cell.has_failed:
+            self._keep(Failure(sketch, replace(cell)))
+
+    def drop_chance_fits(self) -> None:
+        """Count the failures that a convention fits by chance among those that none explains."""
+        if unexplained := self._examples.get((kind_of("mismatch", "values", ""),)):
+            for causes in chance_fits(self._seen):
+                failures = self._examples.pop(causes, {}).values()
+                next(iter(unexplained.values())).count += sum(f.count for f in failures)
+
+    def _keep(self, failure: Failure) -> None:
         examples = self._examples.setdefault(_kind(failure.cell), {})
         is_explained = failure.cell.defect or _causes(failure.cell)
         traits = () if is_explained else _setting(failure.sketch)
@@ -79,6 +95,9 @@ class Triage:
             # Unshrunk, another example would only look like another kind.
             first.count += sum(other.count for other in others if other.replay == "untried")
             found += [first, *(other for other in others if other.replay != "untried")]
+        # A shrunk case is small enough to fit a convention that its original did not.
+        for failure in found:
+            failure.cell.needs_support |= failure.cell.inconclusive
         settle([failure.cell for failure in found])
         distinct: dict[tuple[object, ...], Failure] = {}
         for failure in found:

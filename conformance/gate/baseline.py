@@ -5,13 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from conformance.casefile.loader import SUITE, load_cases
-from conformance.gate.baseline_file import Baseline, Entry
+from conformance.gate.baseline_file import Baseline, Entry, Extent, Listing
 from conformance.gate.defects import known_defects
-from conformance.results.model import CaseRecord, Cell, Results
+from conformance.results.findings import without_particulars
+from conformance.results.model import CaseRecord, Cell, Damage, Results
 from conformance.results.signatures import Signature, is_unsearched, possible_signatures
+
+# Rounding and threads move a failure a little from run to run. A change by these factors is news.
+_MORE_WRONG = 2
+_OTHER_SIZE = 4
+# Format 1 lists these causes for some errors that were merely small, or merely not finite.
+_NAMED_BY_CHANCE = (("precision",), ("non-finite",))
 
 
 @dataclass(frozen=True)
@@ -28,17 +33,24 @@ def mark_against(baseline: Baseline, cell: Cell, case: CaseRecord) -> None:
     """Mark a cell as listed, or as a surprise. A new failure needs no mark to fail."""
     if _says_nothing(cell, case):
         return
-    entry = baseline.entries.get(cell.backend, {}).get(cell.case)
-    if entry is not None and _matches(entry, cell):
+    listing = baseline.entries.get(cell.backend, {}).get(cell.case)
+    if listing is None or not _has_verdict(listing.entry, cell):
+        cell.surprise = _surprise(listing, cell, case)
+    elif change := _change(listing, cell):
+        cell.surprise = f"Fails in another way ({change})"
+    else:
         cell.baselined = True
-    elif cell.verdict == "unsupported":
-        cell.surprise = "No longer supported, or new and not listed"
-    elif entry is not None:
-        was = Signature(entry.verdict, entry.causes)
-        if not cell.is_right:
-            cell.surprise = f"Changed cause (was {was})"
-        elif not entry.flaky:
-            cell.surprise = f"Unexpected pass (was {was})"
+
+
+def _surprise(listing: Listing | None, cell: Cell, case: CaseRecord) -> str:
+    if cell.verdict == "unsupported":  # To decline an invalid problem is to refuse it.
+        return "No longer supported, or new and not listed" if case.shape is not None else ""
+    if listing is None:
+        return ""
+    was = Signature(listing.entry.verdict, listing.entry.causes)
+    if not cell.is_right:
+        return f"Changed cause (was {was})"
+    return "" if listing.may_pass else f"Unexpected pass (was {was})"
 
 
 def find_gone(baseline: Baseline, folder: Path, backends: Iterable[str], scope: Scope) -> set[str]:
@@ -56,18 +68,19 @@ def update(baseline: Baseline, folder: Path, results: Results, scope: Scope) -> 
     cases = {case.id: case for case in results.cases}
     for backend in results.backends:
         listed = baseline.entries.setdefault(backend.name, {})
-        by_reason: dict[str | None, Entry] = {
-            e.because: e for e in listed.values() if e.because and not e.flaky
-        }
+        entries = (listing.entry for listing in listed.values())
+        by_reason = {e.because: e for e in entries if e.because and not e.flaky}
         for cell in results.column(backend):
             old = listed.get(cell.case)
             if _says_nothing(cell, cases[cell.case]):
                 continue
             if cell.verdict == "unsupported":
-                listed[cell.case] = _entry(cell, old or by_reason.get(_because(cell)))
+                listed[cell.case] = _listing(cell, old.entry if old else by_reason.get(cell.detail))
             elif not cell.ok:
-                listed[cell.case] = old if old and _matches(old, cell) else _entry(cell, old)
-            elif old and not old.flaky:
+                is_current = old and _has_verdict(old.entry, cell) and not _change(old, cell)
+                if not (old and is_current and (old.entry.aspects or not cell.damage)):
+                    listed[cell.case] = _listing(cell, old.entry if old else None)
+            elif old and not old.entry.flaky:
                 del listed[cell.case]
     if not scope.is_narrowed:
         ran = [backend.name for backend in results.backends if backend.unavailable is None]
@@ -82,24 +95,62 @@ def _says_nothing(cell: Cell, case: CaseRecord) -> bool:
     return cell.verdict == "unavailable" or (cell.defect is not None and case.shipped)
 
 
-def _matches(entry: Entry, cell: Cell) -> bool:
+def _has_verdict(entry: Entry, cell: Cell) -> bool:
     if entry.defect is not None and entry.defect == cell.defect:
         return True
     if entry.unsearched or (entry.verdict == "differs" and is_unsearched(cell)):
         return cell.is_wrong
+    if not entry.aspects and entry.causes in _NAMED_BY_CHANCE and cell.verdict == "mismatch":
+        return cell.aspect == "values"
     return Signature(entry.verdict, entry.causes) in possible_signatures(cell)
 
 
-def _entry(cell: Cell, notes: Entry | None) -> Entry:
+def _change(listing: Listing, cell: Cell) -> str | None:
+    """Say how a failure departs from the one that is listed."""
+    entry, extent, damage = listing.entry, listing.extent, cell.damage
+    if damage is None or not entry.aspects or (entry.defect and entry.defect == cell.defect):
+        return None
+    if new := [aspect for aspect in damage.aspects if aspect not in entry.aspects]:
+        return f"{' and '.join(new)}, where the baseline lists {' and '.join(entry.aspects)}"
+    if entry.message not in (None, _message(cell)):
+        return "it raises another error"
+    if extent.shape not in (None, cell.shape):
+        return "its output has another shape"
+    if extent.wrong is not None and damage.wrong > _MORE_WRONG * extent.wrong + 1:
+        return "many more values are wrong"
+    if extent.error and damage.error and not entry.flaky:
+        ratio = damage.error / extent.error
+        if not 1 / _OTHER_SIZE <= ratio <= _OTHER_SIZE:
+            return f"the error is far {'larger' if ratio > 1 else 'smaller'}"
+    return None
+
+
+def _listing(cell: Cell, notes: Entry | None) -> Listing:
     assert cell.verdict != "agree" and cell.verdict != "unavailable"  # noqa: PT018
-    is_flaky = any(d.id == cell.defect and (d.cpu or d.facts) for d in known_defects())
-    entry = Entry(cell.verdict, cell.causes, cell.defect, is_unsearched(cell), _because(cell))
-    notes = notes or entry
-    return replace(entry, reason=notes.reason, link=notes.link, flaky=is_flaky or notes.flaky)
+    damage = cell.damage or Damage(aspects=())
+    defect = known_defects().get(cell.defect or "")
+    entry = Entry(
+        cell.verdict,
+        cell.causes,
+        damage.aspects,
+        _message(cell),
+        cell.defect,
+        is_unsearched(cell),
+        because=cell.detail if cell.verdict == "unsupported" else None,
+        reason=notes.reason if notes else None,
+        link=notes.link if notes else None,
+        flaky=bool((defect and defect.needs) or (notes and notes.flaky)),
+    )
+    extent = Extent(
+        damage.wrong or None,
+        float(f"{min(damage.error, 1e308):.2g}") or None,
+        cell.shape if "shape" in damage.aspects else None,
+    )
+    return Listing(entry, extent)
 
 
-def _because(cell: Cell) -> str | None:
-    return cell.detail if cell.verdict == "unsupported" else None
+def _message(cell: Cell) -> str | None:
+    return without_particulars(cell.detail) if cell.verdict == "error" else None
 
 
 def _record_sources(baseline: Baseline, folder: Path, paths: list[Path]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import yaml
@@ -16,17 +16,19 @@ from msgspec.structs import replace
 from conformance.errors import InputError
 from conformance.files import write_atomically
 from conformance.meaning.convention import CAUSES, Cause
+from conformance.results.model import FailureAspect
 from conformance.validation import KeyPath, explain_rejection
+from conformance.worker.adapters import BUILT_IN
 from conformance.yamlio import line_of, read_yaml
 
-FORMAT = 1
+FORMAT = 2
 MOST_CASES = 2_000_000
 
 _HEADER = """\
 # The cells that are known to fail or to be unsupported. `--update-baseline` rewrites this file.
 # An update keeps an entry's `reason`, `link` and `flaky: true`, but no comments.
 """
-_TEXT_KEYS = ("paths", "name", "defect", "because", "reason", "link", "cases", "id")
+_TEXT_KEYS = ("paths", "name", "defect", "because", "reason", "link", "cases", "id", "message")
 _NUMBER = "(?:0|[1-9][0-9]{0,8})"
 _NUMBERED = re.compile(rf"(.*)\[({_NUMBER})\]", re.DOTALL)
 _RANGES = re.compile(rf"(.*)\[({_NUMBER}(?:[,-]{_NUMBER})+)\]", re.DOTALL)
@@ -36,15 +38,27 @@ class _Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     pass
 
 
-class _Verbatim(_Record, frozen=True):
-    """An id that would otherwise read as a list of numbered cases."""
+class Extent(_Record, frozen=True):
+    """How far one case is off."""
 
-    id: str
+    wrong: int | None = None
+    error: float | None = None
+    shape: tuple[int, ...] | None = None
+
+
+class _Item(Extent, frozen=True):
+    """A case with its extent, or an id that would otherwise read as a list of numbered cases."""
+
+    id: str = ""
 
 
 class Entry(_Record, frozen=True):
     verdict: Literal["differs", "mismatch", "error", "crash", "timeout", "unsupported"]
     causes: tuple[Cause, ...] = ()
+    aspects: tuple[FailureAspect, ...] = ()
+    """What is wrong. An entry without any, as in format 1, matches on the verdict and causes."""
+    message: str | None = None
+    """The error that is raised, without its numbers."""
     defect: str | None = None
     unsearched: bool = False
     """No full search was made for the cause of this mismatch, so any cause matches it."""
@@ -54,8 +68,16 @@ class Entry(_Record, frozen=True):
     link: str | None = None
     flaky: bool = False
     """The cases may also pass, as on another processor."""
-    cases: tuple[str | _Verbatim, ...] = ()
+    cases: tuple[str | _Item, ...] = ()
     """Only in the file; in memory each case has its own entry."""
+
+
+class Listing(NamedTuple):
+    """What a baseline says of one case."""
+
+    entry: Entry
+    extent: Extent = Extent()
+    may_pass: bool = False
 
 
 class _Section(_Record, frozen=True):
@@ -72,7 +94,7 @@ class _File(_Record, frozen=True):
 
 @dataclass
 class Baseline:
-    entries: dict[str, dict[str, Entry]] = field(default_factory=dict)
+    entries: dict[str, dict[str, Listing]] = field(default_factory=dict)
     """By backend, then by case."""
     suite: bool = False
     """It was made from the shipped suite."""
@@ -89,13 +111,23 @@ def load_baseline(path: Path) -> Baseline:
             place = "backends", section_index, "entries", index
             causes = tuple(cause for cause in CAUSES if cause in written.causes)
             entry = replace(written, causes=causes, cases=())
-            for case in _expand(written.cases):
+            # The built-in backends have since learnt cases that they used to decline.
+            may_pass = entry.flaky or (
+                file.baseline == 1 and entry.verdict == "unsupported" and _is_built_in(section.name)
+            )
+            for case, extent in _expand(written.cases):
+                if not case:
+                    raise _mistake(path, place, "a case lacks its `id`")
                 if case in listed:
                     raise _mistake(path, place, f"the case '{case}' is listed twice")
                 if (count := count + 1) > MOST_CASES:
                     raise _mistake(path, place, f"over the limit of {MOST_CASES:,} cases")
-                listed[case] = entry
+                listed[case] = Listing(entry, extent, may_pass)
     return baseline
+
+
+def _is_built_in(backend: str) -> bool:
+    return re.split("[,@]", backend.lower())[0] in BUILT_IN
 
 
 def save_baseline(baseline: Baseline, path: Path) -> None:
@@ -108,17 +140,29 @@ def save_baseline(baseline: Baseline, path: Path) -> None:
         tuple(sorted(baseline.paths)),
         tuple(section for section in sections if section.entries),
     )
-    # One case or sweep to a line, so that a change of one is a change of one line.
-    text = yaml.safe_dump(msgspec.to_builtins(file), sort_keys=False, allow_unicode=True, width=100)
+    text = yaml.dump(
+        msgspec.to_builtins(file), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=400
+    )
     write_atomically(path, (_HEADER + text).encode())
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_dict(self, data: Any) -> yaml.MappingNode:
+        """One case or sweep to a line, so that a change of one is a change of one line."""
+        is_case = "id" in data
+        data = {"id": data["id"], **data} if is_case else data
+        return self.represent_mapping("tag:yaml.org,2002:map", data, flow_style=is_case)
+
+
+_Dumper.add_representer(dict, _Dumper.represent_dict)
 
 
 def _read(path: Path) -> _File:
     document = read_yaml(path, _TEXT_KEYS)
     if not isinstance(document, dict) or "baseline" not in document:
         raise InputError(f"{path} is not a baseline, which starts with `baseline: {FORMAT}`")
-    if (found := document["baseline"]) != FORMAT:
-        raise InputError(f"{path} has format {found!r}, and this release reads format {FORMAT}")
+    if (found := document["baseline"]) not in (1, FORMAT):
+        raise InputError(f"{path} has format {found!r}, and this release reads 1 and {FORMAT}")
     try:
         return msgspec.convert(document, _File)
     except msgspec.ValidationError as error:
@@ -129,24 +173,26 @@ def _mistake(path: Path, keys: KeyPath, message: str) -> InputError:
     return InputError(f"{path}:{line_of(path, keys)}: {message}")
 
 
-def _grouped(listed: dict[str, Entry]) -> tuple[Entry, ...]:
+def _grouped(listed: dict[str, Listing]) -> tuple[Entry, ...]:
     """Return an entry for each distinct outcome and note, failures first."""
-    groups: dict[Entry, list[str]] = defaultdict(list)
-    for case, entry in listed.items():
-        groups[entry].append(case)
+    groups: dict[Entry, dict[str, Extent]] = defaultdict(dict)
+    for case, listing in listed.items():
+        groups[listing.entry][case] = listing.extent
     ordered = sorted(groups, key=lambda entry: (entry.verdict == "unsupported", repr(entry)))
     return tuple(replace(entry, cases=_abridge(groups[entry])) for entry in ordered)
 
 
-def _abridge(ids: Iterable[str]) -> tuple[str | _Verbatim, ...]:
+def _abridge(cases: dict[str, Extent]) -> tuple[str | _Item, ...]:
     """Write the numbered cases of one sweep as `sweep[1-4,7]`."""
     sweeps: dict[str, list[int]] = defaultdict(list)
-    items: dict[str, str | _Verbatim] = {}
-    for name in ids:
-        if numbered := _NUMBERED.fullmatch(name):
+    items: dict[str, str | _Item] = {}
+    for name, extent in cases.items():
+        if extent != Extent() or _RANGES.fullmatch(name):
+            items[name] = _Item(extent.wrong, extent.error, extent.shape, name)
+        elif numbered := _NUMBERED.fullmatch(name):
             sweeps[numbered[1]].append(int(numbered[2]))
         else:
-            items[name] = _Verbatim(name) if _RANGES.fullmatch(name) else name
+            items[name] = name
     for sweep, numbers in sweeps.items():
         runs = groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0])
         spans = [[number for _, number in run] for _, run in runs]
@@ -155,13 +201,14 @@ def _abridge(ids: Iterable[str]) -> tuple[str | _Verbatim, ...]:
     return tuple(items[key] for key in sorted(items))
 
 
-def _expand(items: Iterable[str | _Verbatim]) -> Iterator[str]:
+def _expand(items: Iterable[str | _Item]) -> Iterator[tuple[str, Extent]]:
+    unknown = Extent()
     for item in items:
-        if isinstance(item, _Verbatim):
-            yield item.id
+        if isinstance(item, _Item):
+            yield item.id, Extent(item.wrong, item.error, item.shape)
         elif ranges := _RANGES.fullmatch(item):
             for word in ranges[2].split(","):
                 ends = [int(end) for end in word.split("-")]
-                yield from (f"{ranges[1]}[{n}]" for n in range(min(ends), max(ends) + 1))
+                yield from ((f"{ranges[1]}[{n}]", unknown) for n in range(min(ends), max(ends) + 1))
         else:
-            yield item
+            yield item, unknown

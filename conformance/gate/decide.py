@@ -1,9 +1,11 @@
 """Decide each cell and the run. Nothing passes by being skipped."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from conformance.errors import FAILED, INCOMPLETE, PASSED
+from conformance.gate.coverage import Coverage
+from conformance.results.chance import doubt_chance_fits
 from conformance.results.findings import findings_of
 from conformance.results.model import BackendRecord, CaseRecord, Cell, Results
 from conformance.results.settle import settle
@@ -33,11 +35,13 @@ def decide(results: Results) -> None:
     results.findings = []
     for backend in results.backends:
         column = columns[backend.name, backend.environment]
+        doubt_chance_fits([(cell, cases[cell.case]) for cell in column])
         settle(column)
         for cell in column:
             cell.ok = is_accepted(cell, cases[cell.case], backend.strict)
         results.findings += findings_of(column, cases)
-        reasons += _backend_reasons(results, backend, column, share_judged(backend, column, cases))
+        reasons += _failures(backend, column)
+        reasons += _shortfalls(results, backend, column, Coverage.of(backend, column, cases))
         reasons += _gaps(results, backend, column)
     reasons += [reason for reason in results.carried if _is_news(reason, reasons)]
     # A failure is certain, whatever the missing part would have shown.
@@ -45,28 +49,6 @@ def decide(results: Results) -> None:
     if results.interrupted:
         results.status = INCOMPLETE
     results.reasons = [text for _, text in sorted(reasons, key=lambda reason: reason[0])]
-
-
-def share_judged(
-    backend: BackendRecord, column: list[Cell], cases: Mapping[str, CaseRecord]
-) -> float:
-    """Return the percentage of cells in which an answer was really put to the test.
-
-    Shipped cases of an op or a rank that the backend has not opted in to do not count against it.
-    Refusing invalid problems counts only beside some real answer, since any stub can refuse.
-    """
-    if (declared := backend.declaration) is not None:
-        column = [
-            cell
-            for cell in column
-            if cell.verdict != "unsupported"
-            or not (case := cases[cell.case]).shipped
-            or (case.layers[0].op in declared.ops and case.layers[0].rank in declared.ranks)
-        ]
-    on_valid = [cell.is_judged for cell in column if cases[cell.case].shape is not None]
-    if not column or (on_valid and not any(on_valid)):
-        return 0
-    return 100 * sum(cell.is_judged for cell in column) / len(column)
 
 
 def _run_reasons(results: Results) -> Iterator[Reason]:
@@ -79,9 +61,7 @@ def _run_reasons(results: Results) -> Iterator[Reason]:
             yield FAILED, f"Case {case.id} has a wrong expectation: {contradiction}."
 
 
-def _backend_reasons(
-    results: Results, backend: BackendRecord, column: list[Cell], share: float
-) -> Iterator[Reason]:
+def _failures(backend: BackendRecord, column: list[Cell]) -> Iterator[Reason]:
     name = backend.label
     failed = sum(not cell.ok and cell.verdict != "unavailable" for cell in column)
     if failed:
@@ -93,15 +73,19 @@ def _backend_reasons(
     if stale := backend.stale:
         gone = first_few(stale, len(stale))
         yield FAILED, f"{name} has a stale baseline, which lists cases that do not exist: {gone}."
+
+
+def _shortfalls(
+    results: Results, backend: BackendRecord, column: list[Cell], coverage: Coverage
+) -> Iterator[Reason]:
+    name = backend.label
     if backend.unavailable is not None:
         yield INCOMPLETE, f"{name} is unavailable: {backend.unavailable}"
-    elif results.cases and not share and not failed and not results.interrupted:
-        yield INCOMPLETE, f"{name} had no case judged: each was unsupported or proved nothing."
-    elif column and share < backend.require:
-        yield (
-            FAILED,
-            f"{name} had {share:.4g}% of the cases judged; {backend.require:g}% are required.",
-        )
+    elif column and not results.interrupted:
+        is_sample = any(total > len(backend.shards) for _, total in backend.shards)
+        has_failed = any(cell.has_failed for cell in column)
+        for status, text in coverage.shortfalls(backend.require, has_failed, is_sample):
+            yield status, f"{name} {text}"
 
 
 def _is_news(carried: Reason, reasons: list[Reason]) -> bool:

@@ -1,51 +1,79 @@
-"""Confirmed defects of today's libraries, which `known_defects/` holds as data."""
+"""Confirmed defects of today's libraries, which `known_defects/` holds as data.
 
+A defect excuses a call only if the problem meets its condition, the call fails in its way, and one
+of its own examples fails in that way in the same environment.
+"""
+
+import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
 
+from conformance.backends.messages import Outcome
+from conformance.casefile.builder import build_case
+from conformance.casefile.case import Case
+from conformance.casefile.data import operands_of
+from conformance.casefile.tensors import TensorReader
+from conformance.diagnosis.search import Claims
+from conformance.gate.symptoms import shows
 from conformance.meaning import features
 from conformance.meaning.instance import Instance
-from conformance.meaning.problem import Problem
 from conformance.results import model
 from conformance.yamlio import read_yaml
 
 _FOLDER = Path(__file__).with_name("known_defects")
+# A read of stray memory can happen to give the right value.
+_ATTEMPTS = 4
 
 
 class KnownDefect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: str
     library: str
     versions: str
+    """Those in which it has been seen. Only its examples decide where it applies."""
     backends: list[str]
-    verdicts: list[model.Verdict]
+    """The first one has the switches with which it has been seen."""
     when: list[dict[str, Any]]
     """Conditions on the problem, of which one must hold."""
+    symptoms: list[str]
+    """The ways in which it fails: `crash`, `timeout`, or names from `symptoms.py`."""
     reason: str
-    example: dict[str, Any]
-    """A minimal case."""
-    cpu: list[str] = []
-    """Features that the processor must have, or with a leading `!` must lack."""
-    facts: dict[str, str] = {}
-    """Switches that the backend must report, such as `onednn: "on"`."""
+    examples: list[dict[str, Any]]
+    """Minimal cases. There are several where processors differ in which of them fail."""
+    raises: str | None = None
+    """A pattern for the error that it may cause."""
+    needs: str = ""
+    """What the processor must have, in words, where the defect depends on that."""
 
-    def affects(self, built_in: str | None, backend: model.BackendRecord) -> bool:
-        if built_in not in self.backends:
+    def explains(self, instance: Instance, outcome: Outcome, claims: Claims) -> bool:
+        """Say whether a call that has failed is inside the condition, and fails in this way."""
+        problem = instance.problem
+        traits = features.traits_of(instance) if problem.is_valid else ()
+        facts = features.features_of(problem, traits)
+        if not any(features.holds(condition, facts) for condition in self.when):
             return False
-        present = backend.facts.get("cpu", "").split()
-        try:
-            version = Version(backend.version)
-        except InvalidVersion:
-            return False
-        return (
-            SpecifierSet(self.versions).contains(version.base_version)
-            and all((name.lstrip("!") in present) != name.startswith("!") for name in self.cpu)
-            and self.facts.items() <= backend.facts.items()
-        )
+        if outcome.failure == "error":
+            return bool(self.raises and re.search(self.raises, outcome.reply.reason))
+        return any(shows(name, instance, outcome, claims) for name in self.symptoms)
+
+    def cases(self) -> list[Case]:
+        reader = TensorReader(_FOLDER)
+        return [build_case({"id": self.id, **example}, reader) for example in self.examples]
+
+    def instances(self) -> Iterator[Instance]:
+        layers = [case.layers[0] for case in self.cases()]
+        for attempt in range(_ATTEMPTS):
+            yield from (Instance(layer.problem, operands_of(layer, attempt)) for layer in layers)
+
+    def blame(self, cell: model.Cell) -> None:
+        if cell.inconclusive:  # The defect is a better explanation than a chance fit.
+            cell.forget_cause()
+            cell.detail = cell.location
+        cell.defect, cell.explanations, cell.inconclusive = self.id, (), False
+        cell.detail = f"{cell.detail} Known defect {self.id}: {self.reason}".strip()
 
     def record(self) -> model.Defect:
         return model.Defect(
@@ -54,50 +82,20 @@ class KnownDefect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @cache
-def known_defects() -> list[KnownDefect]:
-    text_keys = {"id", "versions", "reason", "onednn"}
+def known_defects() -> dict[str, KnownDefect]:
+    text_keys = {"id", "versions", "reason"}
     documents = [read_yaml(path, text_keys) for path in sorted(_FOLDER.glob("*.yaml"))]
     entries = [entry for document in documents for entry in document["defects"]]
-    defects = msgspec.convert(entries, list[KnownDefect])
-    for defect in defects:
-        for condition in defect.when:
-            features.check(condition)
-    return defects
+    return {defect.id: defect for defect in msgspec.convert(entries, list[KnownDefect])}
 
 
-def defects_of(built_in: str | None, backend: model.BackendRecord) -> list[KnownDefect]:
-    """Return the defects of this backend in this version on this processor."""
-    return (
-        [defect for defect in known_defects() if defect.affects(built_in, backend)]
-        if built_in
-        else []
-    )
-
-
-def blame(
-    defects: list[KnownDefect], cell: model.Cell, case: model.CaseRecord
-) -> KnownDefect | None:
-    """Put a failing cell down to the first defect that fits it, and return that defect."""
-    defect = _match(defects, cell.verdict, case.layers[cell.layer], case.traits)
-    if defect is not None:
-        if cell.inconclusive:  # The defect is a better explanation than a chance fit.
-            cell.forget_cause()
-        cell.defect, cell.explanations, cell.inconclusive = defect.id, (), False
-        cell.detail = f"{cell.detail} Known defect {defect.id}: {defect.reason}".strip()
-    return defect
-
-
-def covers_any_output(defects: list[KnownDefect], instance: Instance) -> bool:
-    """Say whether a wrong output would be put down to a defect, whatever its cause."""
-    problem, traits = instance.problem, features.traits_of(instance)
-    return all(_match(defects, verdict, problem, traits) for verdict in ("differs", "mismatch"))
-
-
-def _match(
-    defects: list[KnownDefect], verdict: model.Verdict, problem: Problem, traits: tuple[str, ...]
-) -> KnownDefect | None:
-    facts = features.features_of(problem, traits)
-    for defect in defects:
-        if verdict in defect.verdicts and any(features.holds(when, facts) for when in defect.when):
-            return defect
-    return None
+def defects_like(
+    built_in: str | None, instance: Instance, outcome: Outcome, claims: Claims
+) -> list[str]:
+    """Return the backend's known defects that would explain a call that has failed."""
+    return [
+        defect.id
+        for defect in (known_defects().values() if built_in else ())
+        if any(backend.partition(",")[0] == built_in for backend in defect.backends)
+        and defect.explains(instance, outcome, claims)
+    ]

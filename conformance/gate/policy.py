@@ -17,12 +17,12 @@ from conformance.results.model import Results
 @dataclass(frozen=True)
 class Policy:
     strict: bool = False
-    require: float = 0
+    require: float | None = None
     baseline: Path | None = None
     update_baseline: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 <= self.require <= 100:
+        if self.require is not None and not 0 <= self.require <= 100:
             raise UsageError("`require` is a percentage, from 0 to 100")
         if self.update_baseline and self.baseline is None:
             raise UsageError("to update a baseline, name its file with the option `baseline`")

@@ -2,6 +2,7 @@
 
 import itertools
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -14,12 +15,14 @@ from conformance.backends.declaration import Declaration
 from conformance.backends.messages import Outcome
 from conformance.casefile.case import Case
 from conformance.diagnosis.allowance import Allowance
+from conformance.diagnosis.search import Claims
 from conformance.diagnosis.wording import causes_of, describe
 from conformance.judge import footprint, shapes
+from conformance.judge.damage import combined, damage_of
 from conformance.judge.flips import shows_flip
 from conformance.judge.records import outline, record_of
 from conformance.judge.trials import Trial
-from conformance.judge.verdict import AGREE, Judgement, judge
+from conformance.judge.verdict import AGREE, Judgement, claims_of, judge
 from conformance.meaning.convention import CAUSES, REFERENCE, Convention, problem_under
 from conformance.meaning.dtypes import Array
 from conformance.meaning.features import traits_of
@@ -37,6 +40,7 @@ _SEVERITY = (
     "crash",
     "unavailable",
 )
+_ON_EXACT_TWIN = " That is on whole numbers of the same shapes: the case's own could hide a fault."
 
 
 @dataclass(slots=True)
@@ -45,7 +49,12 @@ class Tally:
 
     answers: int = 0
     worst: Judgement = AGREE
-    gravity: tuple[int, bool, bool, bool] = (-1, False, False, False)
+    gravity: tuple[int, ...] = (-1,)
+    damage: model.Damage | None = None
+    proves_nothing: bool = False
+    is_on_exact_twin: bool = False
+    suspected_defects: list[list[str]] = field(default_factory=list)
+    """For each call that failed, the known defects that fail in just that way."""
     layer: int = 0
     call: str = ""
     shape: Shape | None = None
@@ -71,7 +80,7 @@ class Row:
     def open(self, trial: Trial) -> None:
         """Take note of a trial before any backend answers it."""
         self._trials += 1
-        if self._is_brief:
+        if self._is_brief or trial.is_exact_twin:
             return
         instance = trial.instance
         for tensor in instance.operands.named().values():
@@ -79,11 +88,8 @@ class Row:
         self.record.digest = f"{self._digest:08x}"
         if trial.lit_axis is None and instance.problem.is_valid:
             self._shows_flip = self._shows_flip or shows_flip(instance)
-            self._note_traits(instance)
-
-    def _note_traits(self, instance: Instance) -> None:
-        if traits := traits_of(instance):
-            self.record.traits = tuple(dict.fromkeys(self.record.traits + traits))
+            if traits := traits_of(instance):
+                self.record.traits = tuple(dict.fromkeys(self.record.traits + traits))
 
     def close(self) -> None:
         """Note that every trial has been opened."""
@@ -104,27 +110,39 @@ class Row:
         outcome: Outcome,
         declaration: Declaration,
         allowance: Allowance,
+        defects_like: Callable[[Instance, Outcome, Claims], list[str]],
     ) -> Judgement:
-        tally = self._tallies[column]
-        judgement = judge(trial.instance, outcome, declaration, allowance)
-        if self.case.calls > 1 and trial.lit_axis is None:
+        tally, instance = self._tallies[column], trial.instance
+        judgement = judge(instance, outcome, declaration, allowance)
+        if self.case.calls > 1 and trial.is_own:
             judgement = _check_state(judgement, trial, tally, outcome.output, declaration)
-        if self._is_brief and judgement.verdict != "agree" and trial.instance.problem.is_valid:
-            self._note_traits(trial.instance)  # A known defect may depend on them.
-        self._tally(tally, trial, outcome, judgement)
+        is_new_fault = False
+        if judgement.is_fault:
+            claims = claims_of(instance.problem, declaration, outcome.reply)
+            damage = damage_of(instance, outcome, judgement, claims)
+            tally.damage = combined(tally.damage, damage)
+            tally.suspected_defects.append(defects := defects_like(instance, outcome, claims))
+            is_new_fault = not defects
+        self._tally(tally, trial, outcome, judgement, is_new_fault)
         tally.answers += 1
         return judgement
 
-    def _tally(self, tally: Tally, trial: Trial, outcome: Outcome, judgement: Judgement) -> None:
+    def suspected_defects(self, column: int) -> list[list[str]]:
+        return self._tallies[column].suspected_defects
+
+    def _tally(
+        self, tally: Tally, trial: Trial, outcome: Outcome, judgement: Judgement, is_new_fault: bool
+    ) -> None:
         output = outcome.output
-        if trial.lit_axis is not None:
-            if judgement.verdict in ("agree", "differs") and output is not None:
-                tally.responses[trial.layer, trial.lit_axis] = footprint.responses(
-                    output, trial.lit_axis
-                )
-            if judgement.verdict in ("agree", "unsupported") or judgement.is_declared:
-                return  # A measurement changes the verdict only by failing.
+        if trial.lit_axis is not None and judgement.verdict in ("agree", "differs"):
+            assert output is not None
+            responses = footprint.responses(output, trial.lit_axis)
+            tally.responses[trial.layer, trial.lit_axis] = responses
+        if not trial.is_own:
+            if not judgement.is_fault and judgement.verdict != "unavailable":
+                return
         else:
+            tally.proves_nothing |= judgement.proves_nothing
             if trial.layer == len(self._problems) - 1 and output is not None:
                 tally.shape = output.shape
             emulated = outcome.reply.emulated
@@ -136,8 +154,10 @@ class Row:
         is_undeclared = judgement.verdict == "differs" and not judgement.is_declared
         severity = _SEVERITY.index("mismatch" if is_undeclared else judgement.verdict)
         # Of equals, prefer a sure verdict, then an unexplained one, then one with a remark.
-        gravity = severity, judgement.is_conclusive, not is_undeclared, bool(judgement.detail)
-        if gravity > tally.gravity:
+        preference = judgement.is_conclusive, not is_undeclared, bool(judgement.detail)
+        is_lost = judgement.verdict == "unavailable"
+        if (gravity := (is_new_fault or is_lost, severity, *preference)) > tally.gravity:
+            tally.is_on_exact_twin = trial.is_exact_twin
             tally.worst, tally.gravity = judgement, gravity
             tally.layer, tally.call = trial.layer, outcome.reply.call
 
@@ -159,7 +179,8 @@ class Row:
             detail=_shared(judgement.detail),
             aspect=judgement.aspect,
             brief_search=not judgement.is_exhaustive,
-            proves_nothing=judgement.proves_nothing,
+            damage=tally.damage,
+            proves_nothing=tally.proves_nothing and tally.damage is None,
             layer=tally.layer,
             call=_shared(tally.call),
         )
@@ -169,10 +190,13 @@ class Row:
             rivals = [self._explain(convention, tally) for convention in judgement.conventions]
             cell.adopt(rivals[0])
             cell.declared, cell.inconclusive = judgement.is_declared, not judgement.is_conclusive
+            cell.needs_support, cell.location = judgement.needs_support, judgement.detail
             if len(rivals) > 1 or cell.inconclusive:
                 cell.explanations = tuple(rivals)
         elif len(self._problems) > 1 and cell.verdict not in model.NOT_RUN:
             cell.detail = f"Layer {tally.layer + 1}: {cell.detail}"
+        if tally.is_on_exact_twin and cell.verdict == "mismatch":
+            cell.detail += _ON_EXACT_TWIN
         if len(tally.responses) == len(self._problems) * self._problems[0].rank:
             cell.measured = self._measured(tally)
         return cell

@@ -6,10 +6,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from conformance.casefile.bounds import LAYERS
-from conformance.casefile.case import Case, Layer
+from conformance.casefile.case import Case, Fill, Layer
 from conformance.casefile.data import operands_of
 from conformance.judge import footprint
+from conformance.meaning.blind_spots import blind_spots
+from conformance.meaning.dtypes import DTYPES
 from conformance.meaning.instance import Instance
+from conformance.meaning.problem import FACTORS, Problem
 
 
 class Trial(NamedTuple):
@@ -20,6 +23,13 @@ class Trial(NamedTuple):
     """It has the previous trial's numbers, and so must have its result."""
     lit_axis: int | None = None
     """It is a measurement, which lights up each line of pixels across this axis."""
+    is_exact_twin: bool = False
+    """It repeats a layer on whole numbers, since the case's own could hide a fault."""
+
+    @property
+    def is_own(self) -> bool:
+        """It has the case's own numbers. Other trials change a verdict only by failing."""
+        return self.lit_axis is None and not self.is_exact_twin
 
 
 def trials_of(case: Case) -> Iterator[Trial]:
@@ -35,7 +45,7 @@ def trials_of(case: Case) -> Iterator[Trial]:
 def _calls(layer: Layer, number: int, count: int) -> Iterator[Trial]:
     """The second call has all new numbers, later ones one new tensor each, the last none."""
     operands = operands_of(layer, number)
-    yield Trial(Instance(layer.problem, operands), number)
+    yield Trial(first := Instance(layer.problem, operands), number)
     names = list(operands.named())
     for call in range(1, count):
         is_repeat = call == count - 1 and call > 1
@@ -44,3 +54,14 @@ def _calls(layer: Layer, number: int, count: int) -> Iterator[Trial]:
             changed = names if call == 1 else [names[(call - 2) % len(names)]]
             operands = replace(operands, **{name: fresh[name] for name in changed})
         yield Trial(Instance(layer.problem, operands), number, True, is_repeat)
+    if layer.problem.is_valid and blind_spots(first):
+        yield from _exact_twins(layer.problem, number)
+
+
+def _exact_twins(problem: Problem, number: int) -> Iterator[Trial]:
+    """Large integers in one factor at a time show a lost bit or term at any length."""
+    is_wide = DTYPES[problem.dtype].exact_up_to >= DTYPES["float32"].exact_up_to
+    large = [{name: Fill("large-integers")} for name in FACTORS[problem.op] if is_wide]
+    for fills in {}, *large:
+        twin = Instance(problem, operands_of(Layer(problem, **fills), number))
+        yield Trial(twin, number, is_exact_twin=True)

@@ -10,12 +10,14 @@ from conformance.diagnosis.allowance import Allowance
 from conformance.diagnosis.locate import locate
 from conformance.diagnosis.search import EFFORT, Claims, diagnose
 from conformance.diagnosis.wording import describe
+from conformance.judge.precision import as_declared
 from conformance.judge.shapes import shape_rule
 from conformance.meaning.convention import REFERENCE, Convention, problem_under
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
+from conformance.meaning.limits import Expectation
 from conformance.meaning.problem import Problem
-from conformance.results.model import Aspect, Verdict
+from conformance.results.model import NOT_RUN, Aspect, Verdict
 
 
 class Judgement(Struct, frozen=True, gc=False):
@@ -25,9 +27,16 @@ class Judgement(Struct, frozen=True, gc=False):
     """For `differs`, those that reproduce the output, the simplest first."""
     is_declared: bool = False
     is_conclusive: bool = True
+    """If not, the fit could be chance, and `detail` says where the output is wrong."""
+    needs_support: bool = False
     proves_nothing: bool = False
     aspect: Aspect = "values"
     is_exhaustive: bool = True
+
+    @property
+    def is_fault(self) -> bool:
+        """The answer is wrong, or the call raised, crashed or hung."""
+        return self.verdict not in ("agree", *NOT_RUN) and not self.is_declared
 
 
 AGREE = Judgement("agree")
@@ -101,7 +110,9 @@ def compare(
             return AGREE
         does = describe(promised, problem)
         return _mismatch("declaration", f"It matches the reference, but declares that it {does}.")
-    if own != REFERENCE and instance.reproduces(own | summing, output, channel_sums):
+    claimed = claims._replace(conventions=own)
+    if own != REFERENCE and (shown := as_declared(instance, output, claimed)):
+        own = shown
         for name in own.changes():  # Name only the parts that this case shows.
             less = own.without(name)
             if less != REFERENCE and instance.reproduces(less | summing, output, channel_sums):
@@ -109,19 +120,36 @@ def compare(
         is_void = instance.expectation(own | summing, channel_sums).proves_nothing
         return Judgement("differs", conventions=(own,), is_declared=True, proves_nothing=is_void)
     diagnosis = diagnose(instance, output, claims, allowance, effort)
-    if diagnosis.conventions:
-        return Judgement(
-            "differs", "", diagnosis.conventions, is_conclusive=diagnosis.is_conclusive
+    if diagnosis.conventions and diagnosis.is_conclusive:
+        return Judgement("differs", "", diagnosis.conventions)
+    if has_shape:
+        unexplained = _mismatch(
+            "values", locate(nearest_expectation(instance, output, claims), output)
         )
-    if not has_shape:
-        return replace(_wrong_shape(instance, output), is_exhaustive=diagnosis.is_exhaustive)
-    # The error is best seen against what the backend says that it does.
-    if own != REFERENCE and problem_under(own, problem).output_shape == output.shape:
-        rivals = expectation, instance.expectation(own | summing, channel_sums)
-        expectation = min(rivals, key=lambda rival: np.count_nonzero(rival.wrong(output)) or np.inf)
+    else:
+        unexplained = _wrong_shape(instance, output)
+    if diagnosis.conventions:
+        return replace(
+            unexplained,
+            verdict="differs",
+            conventions=diagnosis.conventions,
+            is_conclusive=False,
+            needs_support=diagnosis.needs_support,
+        )
     searched = _NO_CAUSE if diagnosis.is_exhaustive else _NO_EARLIER_CAUSE
-    detail = f"{searched} {locate(expectation, output)}"
-    return Judgement("mismatch", detail, is_exhaustive=diagnosis.is_exhaustive)
+    detail = f"{searched} {unexplained.detail}" if has_shape else unexplained.detail
+    return replace(unexplained, detail=detail, is_exhaustive=diagnosis.is_exhaustive)
+
+
+def nearest_expectation(instance: Instance, output: Array, claims: Claims) -> Expectation:
+    """An error is best seen against what the backend says that it does, if that is nearer."""
+    problem, (declared, summing, channel_sums) = instance.problem, claims
+    rivals = [instance.expectation(summing, channel_sums)]
+    own = relevant_parts(declared, problem)
+    if own != REFERENCE and problem_under(own, problem).output_shape == output.shape:
+        rivals.append(instance.expectation(own | summing, channel_sums))
+        rivals.sort(key=lambda rival: np.count_nonzero(rival.wrong(output)) or np.inf)
+    return rivals[0]
 
 
 def _mismatch(aspect: Aspect, detail: str) -> Judgement:

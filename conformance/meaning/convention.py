@@ -28,14 +28,14 @@ Grouping = Literal["inputs", "filters", "both", "outputs", "first-only"]
 BiasOrder = Literal["reversed", "first-group", "first-channel"]
 Precision = Literal[
     "float32", "tf32", "tf32-truncated", "float16", "float16-truncated",
-    "bfloat16", "bfloat16-truncated", "bfloat16x2",
+    "bfloat16", "bfloat16-truncated", "bfloat16x2", "tf32-ties-away", "bfloat16-ties-away",
 ]  # fmt: skip
 Rounding = Literal["nearest", "truncate", "floor", "ceil", "add-half"]
 NonFinite = Literal["operands-zeroed", "outputs-zeroed", "clamped", "through-holes", "spread"]
 Accumulator = Literal["float64", "float32", "float16", "bfloat16"]
 Algorithm = Literal["direct", "fft", "winograd"]
 
-SIGNIFICAND_BITS = {"tf32": 11, "float16": 11, "bfloat16": 8}
+_SIGNIFICAND_BITS = {"float32": 24, "bfloat16x2": 16, "tf32": 11, "float16": 11, "bfloat16": 8}
 
 
 class Convention(
@@ -216,12 +216,20 @@ def narrow(values: Array, precision: Precision) -> Array:
         high = narrow(values, "bfloat16")
         with np.errstate(invalid="ignore"):
             return np.asarray(high + narrow(values - high, "bfloat16"))
-    name, _, truncated = precision.partition("-")
+    name, _, way = precision.partition("-")
     if precision in ("float32", "float16"):  # These have a narrower range as well.
         with np.errstate(over="ignore"):
             return values.astype(name).astype(np.float64)
-    bits = SIGNIFICAND_BITS[name]
+    bits = _SIGNIFICAND_BITS[name]
     fractions, exponents = np.frexp(values)
     scaled = np.ldexp(fractions, bits)
-    narrowed: Array = np.ldexp(np.trunc(scaled) if truncated else np.rint(scaled), exponents - bits)
+    if way == "ties-away":
+        scaled += np.copysign(0.5, scaled)
+    narrowed: Array = np.ldexp(np.trunc(scaled) if way else np.rint(scaled), exponents - bits)
     return narrowed
+
+
+def roundoff_of(precision: Precision) -> float:
+    """Return the largest relative error of one rounding to this format."""
+    name, _, way = precision.partition("-")
+    return 2.0 ** ((way == "truncated") - _SIGNIFICAND_BITS[name])

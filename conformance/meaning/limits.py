@@ -9,8 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from conformance.meaning.convention import Convention, narrow
+from conformance.meaning.convention import Convention, narrow, roundoff_of
 from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.noise import SHORTEST_SUM, Noise, spread_over
 from conformance.meaning.sums import Sums
 
 # How much Winograd's transforms amplify rounding errors along one axis, for tiles up to F(6, 3).
@@ -58,20 +59,65 @@ class Expectation:
         if self._is_unrounded:
             return np.asarray(output != self.sums.values)
         with np.errstate(all="ignore"):
-            low, high = self._interval
-            output = output.astype(low.dtype, copy=False)
-            right = (low <= output) & (output <= high)
-            if self._dtype.is_integer:
-                return ~(right | self._wraps_to(output) | self._is_undefined)
-            if precision := self.convention.output_precision:
-                right &= narrow(output.astype(np.float64), precision) == output
-            if not self.sums.is_finite:
-                right = self._follows_non_finite(output, right)
-            if self._may_overflow is not None:
-                right |= self._may_overflow & ~(
-                    np.isfinite(output) & np.isfinite(self.sums.magnitude)
-                )
+            wrong = self._outside(output, self._interval)
+            if self._noise is None:
+                return wrong
+            if wrong.any():
+                impossible = self._outside(output, self._rounded(self._worst_case))
+                if not self._real_orders_explain(output, wrong & ~impossible):
+                    return wrong
+                wrong = impossible
+            if wrong.any() or self._dtype.is_integer:
+                return wrong
+            loud = self._noise.too_loud(self._errors_beyond_rounding(output))
+        return wrong if loud is None else loud
+
+    def _outside(self, output: Array, interval: tuple[Array, Array]) -> Array:
+        low, high = interval
+        output = output.astype(low.dtype, copy=False)
+        right = (low <= output) & (output <= high)
+        if self._dtype.is_integer:
+            return ~(right | self._wraps_to(output, interval) | self._is_undefined)
+        if precision := self.convention.output_precision:
+            right &= narrow(output.astype(np.float64), precision) == output
+        if not self.sums.is_finite:
+            right = self._follows_non_finite(output, right)
+        if self._may_overflow is not None:
+            right |= self._may_overflow & ~(np.isfinite(output) & np.isfinite(self.sums.magnitude))
         return np.asarray(~right)
+
+    def _real_orders_explain(self, output: Array, unlikely: Array) -> bool:
+        """Say whether errors that are possible, but unlikely, are usual for these numbers."""
+        places = np.flatnonzero(unlikely)
+        excess = self._errors_beyond_rounding(output).flat[places] / np.ravel(self.limit)[places]
+        places = places[np.argsort(-excess)]
+        # The worst one alone is nearly always enough to expose a fault.
+        for sample in places[:1], spread_over(places):
+            if self._outside(output, self._rounded(self._limit_with_orders(sample)))[
+                unlikely
+            ].any():
+                return False
+        return True
+
+    def limit_at(self, place: int) -> float:
+        """Return the limit at a flat index, with the room that its own numbers need."""
+        with np.errstate(all="ignore"):
+            return float(self._limit_with_orders(np.array([place])).flat[place])
+
+    def _limit_with_orders(self, places: Array) -> Array:
+        """Return the worst case, tightened at these flat indices to what real orders reach."""
+        limit = self._worst_case + np.zeros(self.sums.values.shape)
+        if self._noise is not None:
+            limit.flat[places] = np.fmin(limit.flat[places], self._noise.limit_at(places))
+        return limit
+
+    def _errors_beyond_rounding(self, output: Array) -> Array:
+        """Return each error without what the last rounding explains; zero around NaN and Inf."""
+        narrowed = self.convention.output_precision
+        roundoff = self._dtype.roundoff + (roundoff_of(narrowed) if narrowed else 0)
+        output = output.astype(np.float64)
+        errors = np.abs(output - self.sums.values) - roundoff * np.abs(output)
+        return np.where(np.isfinite(errors) & (np.abs(output) < self._dtype.highest), errors, 0)
 
     @cached_property
     def values(self) -> Array:
@@ -86,7 +132,8 @@ class Expectation:
     def tolerance(self) -> Array:
         """How far an output may be from `values`; infinite where NaN passes as well."""
         with np.errstate(all="ignore"):
-            low, high = (bound.astype(np.float64) for bound in self._interval)
+            limit = self._limit_with_orders(np.arange(self.values.size))
+            low, high = (bound.astype(np.float64) for bound in self._rounded(limit))
             distance = np.nan_to_num(np.maximum(high - self.values, self.values - low), posinf=0)
             takes_nan = ~self.wrong(np.full(distance.shape, np.nan)) & ~np.isnan(self.values)
         return np.where(takes_nan, np.inf, distance)
@@ -100,23 +147,50 @@ class Expectation:
 
     @cached_property
     def limit(self) -> Array | float:
-        """How far each unrounded sum may be from the exact one."""
+        """How far each unrounded sum may be from the exact one, unless its data round one way."""
+        if self._noise is None:
+            return self._worst_case
+        return np.asarray(np.fmin(self._worst_case, self._noise.limit))
+
+    @cached_property
+    def _noise(self) -> Noise | None:
+        problem = self.sums.problem
+        is_short = problem.terms < SHORTEST_SUM and self.convention.algorithm == "direct"
+        if self.is_exact or is_short or not problem.batch:
+            return None
+        with np.errstate(all="ignore"):
+            floor = self._underflow
+            if self._dtype.weights.roundoff > self._accumulator.roundoff:
+                floor = floor + self._partial_results * self._dtype.roundoff * self._magnitude
+            return Noise(self.sums, self.convention, self._accumulator, floor)
+
+    @cached_property
+    def _worst_case(self) -> Array | float:
+        """No order of summing errs by more than this."""
         if self.is_exact:
             return 0.0
-        sums, dtype, accumulator = self.sums, self._dtype.weights, self._accumulator
-        terms, transform = sums.problem.terms + 1, self._transform_roundings
-        relative = 2 * (terms + transform) * accumulator.roundoff
+        sums, terms = self.sums, self.sums.problem.terms + 1
+        relative = 2 * (terms + self._transform_roundings) * self._accumulator.roundoff
         relative += terms * DTYPES["float64"].roundoff  # The reference's own error.
-        roundings = bool(sums.bias.size) + self._channel_sums + sums.problem.copies - 1
-        relative += roundings * dtype.roundoff
-        underflow = (terms + transform) * accumulator.smallest_normal
-        underflow += (1 + self._channel_sums) * dtype.smallest_normal
+        relative += (bool(sums.bias.size) + self._partial_results) * self._dtype.weights.roundoff
         with np.errstate(all="ignore"):
             limit: Array = np.multiply(self._magnitude, relative, dtype=np.float64)
-            limit += underflow + sums.subnormal_share(dtype.smallest_normal)
+            limit += self._underflow
         if self._may_be_exact:
             limit[sums.magnitude <= self._exact_up_to] = 0
         return limit
+
+    @property
+    def _partial_results(self) -> int:
+        """How many parts of a sum may be rounded to the output's dtype before they are added."""
+        return self._channel_sums + self.sums.problem.copies - 1
+
+    @cached_property
+    def _underflow(self) -> Array | float:
+        smallest = self._dtype.weights.smallest_normal
+        steps = self.sums.problem.terms + 1 + self._transform_roundings
+        flushed = steps * self._accumulator.smallest_normal + (1 + self._channel_sums) * smallest
+        return flushed + self.sums.subnormal_share(smallest)
 
     @property
     def _magnitude(self) -> Array:
@@ -136,8 +210,10 @@ class Expectation:
 
     @cached_property
     def _interval(self) -> tuple[Array, Array]:
-        values, limit = self.sums.values, self.limit
-        return self._round(values - limit), self._round(values + limit)
+        return self._rounded(self.limit)
+
+    def _rounded(self, limit: Array | float) -> tuple[Array, Array]:
+        return self._round(self.sums.values - limit), self._round(self.sums.values + limit)
 
     def _round(self, values: Array) -> Array:
         dtype = self._dtype
@@ -153,13 +229,13 @@ class Expectation:
             return whole
         return np.clip(whole, float(dtype.lowest), float(dtype.highest))
 
-    def _wraps_to(self, output: Array) -> Array | bool:
+    def _wraps_to(self, output: Array, interval: tuple[Array, Array]) -> Array | bool:
         if self.convention.overflow == "through-int32":  # x86 gives the lowest int for these.
             lowest = max(self._dtype.lowest, -(2**31))
             return np.asarray((self.sums.values + self.limit >= 2**31) & (output == lowest))
         if self.convention.overflow != "wrap":
             return False
-        low, high = self._interval
+        low, high = interval
         period = float(self._dtype.highest - self._dtype.lowest + 1)
         # C leaves a cast undefined past the range of its int, and processors differ there.
         undefined = (np.maximum(-low, high) >= 2**31) & (
@@ -180,8 +256,10 @@ class Expectation:
             top = self._dtype.highest if treatment == "clamped" else 0
             as_forced |= output == np.nan_to_num(forced, posinf=top, neginf=-top)
         right = np.where(forced == 0, within_limit, as_forced)
-        if treatment == "spread" or self.convention.algorithm != "direct":
+        if self.convention.algorithm != "direct":
             return np.asarray(right | ~np.isfinite(output))
+        if treatment == "spread":
+            return np.asarray(right | is_nan | (forced == 0) & np.isinf(output))
         if treatment == "through-holes":
             right |= is_nan & self.sums.nan_in_holes
         return np.asarray(right | is_nan & self.sums.may_be_nan)

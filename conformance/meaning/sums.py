@@ -59,8 +59,20 @@ class Sums:
     @cached_property
     def root_sum_of_squares(self) -> Array:
         """The size of a partial sum whose terms have unrelated signs."""
-        squares = (np.square(t, dtype=np.float64) for t in (self.data, self.weights, self.bias))
-        return np.sqrt(self._sum(*squares))
+        (data, data_peak), (weights, weight_peak) = map(_squares, (self.data, self.weights))
+        with np.errstate(all="ignore"):
+            root = np.sqrt(convolve(self.problem, data, weights)) * data_peak * weight_peak
+        return np.hypot(root, self._per_channel(self.bias)) if self.bias.size else root
+
+    @property
+    def weight_norms(self) -> Array:
+        """The Euclidean norm of the weights that each channel of the output depends on."""
+        squares, peak = _squares(self.weights)
+        return np.asarray(np.sqrt(self._channel_totals(squares) * self.problem.copies) * peak)
+
+    @property
+    def unbiased(self) -> Array:
+        return self.values - self._per_channel(self.bias) if self.bias.size else self.values
 
     def subnormal_share(self, smallest_normal: float) -> Array | float:
         """Return how much of each sum would vanish if subnormal operands were flushed to zero."""
@@ -155,6 +167,12 @@ def _widen(tensor: Array) -> Array:
     if tensor.dtype == np.float32 or tensor.dtype == np.float64:
         return tensor
     return tensor.astype(np.float32 if tensor.itemsize <= 2 else np.float64)
+
+
+def _squares(tensor: Array) -> tuple[Array, float]:
+    """Return the squares relative to the peak's, which cannot overflow, and the peak."""
+    peak = _peak(tensor) or 1.0
+    return np.square(np.divide(tensor, peak, dtype=np.float64)), peak
 
 
 def _is_whole(tensor: Array) -> bool:

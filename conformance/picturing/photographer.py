@@ -150,7 +150,7 @@ class _Album:
             )
             if size < known[0] if known else len(self._smallest) < _MOST_KINDS:
                 self._smallest[kind] = size, answer.keep()
-        if _is_fault(judgement) and len(self._failures) < _MOST_FAILURES:
+        if judgement.is_fault and len(self._failures) < _MOST_FAILURES:
             self._failures.append(answer.keep())
         if self._is_written:
             self._written.append(answer.keep())
@@ -163,13 +163,9 @@ def _is_ordinary(instance: Instance) -> bool:
     return instance.problem.dtype not in _INTEGERS and instance.expectation().sums.is_finite
 
 
-def _is_fault(judgement: Judgement) -> bool:
-    return judgement.verdict not in ("agree", *NOT_RUN) and not judgement.is_declared
-
-
 def _weight(judgement: Judgement) -> tuple[bool, ...]:
     verdict = judgement.verdict
-    return _is_fault(judgement), verdict != "agree", judgement.is_conclusive, verdict != "differs"
+    return judgement.is_fault, verdict != "agree", judgement.is_conclusive, verdict != "differs"
 
 
 def _kind(judgement: Judgement, instance: Instance, output: Array | None) -> Hashable:

@@ -1,15 +1,16 @@
 """Diagnose tensors that were computed elsewhere."""
 
-import math
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from conformance.diagnosis.traces import traced_fault
 from conformance.diagnosis.wording import causes_of, describe
-from conformance.errors import InputError, UsageError
-from conformance.judge.verdict import compare
+from conformance.errors import FAILED, INCOMPLETE, PASSED, InputError, UsageError
+from conformance.judge.verdict import Judgement, compare
+from conformance.meaning.blind_spots import blind_spots
 from conformance.meaning.convention import Cause, Convention, problem_under
 from conformance.meaning.dtypes import DTYPES, Array, DType
 from conformance.meaning.instance import Instance
@@ -22,18 +23,22 @@ THOROUGH = 1 << 24
 """The effort of a search that has one output to explain, not thousands."""
 
 _NARROW_FLOATS = {"float32", "float16", "bfloat16"}
-# Rounding errors mostly cancel, so they grow with the root of a sum's length: this is ample.
-_USUAL_ROUNDOFFS = 16
 
 
 class Answer(msgspec.Struct, frozen=True):
-    verdict: Verdict
-    """`agree`, `differs` or `mismatch`."""
+    verdict: Verdict | Literal["incomplete"]
+    """`agree`, `differs`, `mismatch`, or `incomplete` where these numbers prove nothing."""
     causes: tuple[Cause, ...]
     text: str
     problem: Problem
     """What the output was compared with, including whatever had to be assumed."""
     convention: Convention | None = None
+    candidates: tuple[tuple[Cause, ...], ...] = ()
+    """The causes of each convention that fits, where several do."""
+
+    @property
+    def status(self) -> int:
+        return {"agree": PASSED, "incomplete": INCOMPLETE}.get(self.verdict, FAILED)
 
     def __str__(self) -> str:
         return self.text
@@ -84,7 +89,8 @@ def explain(
 
 
 def _complexity(answer: Answer) -> tuple[bool, int]:
-    return answer.verdict == "mismatch", len(answer.causes)
+    causes = min(answer.candidates, key=len, default=answer.causes)
+    return answer.verdict == "mismatch" and not causes, len(causes)
 
 
 def _could_improve(answer: Answer, reading: Reading) -> bool:
@@ -134,40 +140,55 @@ def _answer(reading: Reading, dtype: DType) -> Answer:
     with np.errstate(all="ignore"):
         output = np.ascontiguousarray(reading.output, dtype.numpy)
     judgement = compare(instance, output, effort=THOROUGH)
-    convention = next(iter(judgement.conventions), None)
-    causes = causes_of(convention, problem) if convention else ()
-    text = judgement.detail
-    if convention:
-        does = describe(convention, problem)
-        text = f"The output differs by {' + '.join(causes)}: what computed it {does}."
-        if not judgement.is_conclusive:
-            text += " So small an output could fit that by chance."
-        elif rivals := judgement.conventions[1:]:
-            text += f" These numbers would also fit something that {describe(rivals[0], problem)}."
-    elif judgement.verdict == "agree" and not text:
-        text = (
-            f"The output agrees with the reference, a cross-correlation.{_doubt(instance, output)}"
-        )
+    answer = _in_words(judgement, problem) if judgement.is_fault else _accepted(instance, output)
+    causes = answer.causes
     assumed = [
         f"{name} {value}"
         for name, value in reading.assumed.items()
         if value != DEFAULTS.get(name) or name in causes or judgement.aspect == "shape"
     ]
-    if assumed:
-        text += f" (This assumes {listed(assumed)}.)"
-    return Answer(judgement.verdict, causes, text, problem, convention)
+    if not assumed:
+        return answer
+    return replace(answer, text=f"{answer.text} (This assumes {listed(assumed)}.)")
 
 
-def _doubt(instance: Instance, output: Array) -> str:
-    """A long sum's limit allows for the worst case, and so can hide a small real difference."""
-    expectation, dtype = instance.expectation(), DTYPES[instance.problem.dtype]
-    if expectation.is_exact or dtype.is_integer or not expectation.sums.is_finite:
-        return ""
-    errors = np.abs(output.astype(np.float64) - expectation.sums.values)
-    roundoff = dtype.accumulator.roundoff * math.sqrt(instance.problem.terms) + dtype.roundoff
-    usual = _USUAL_ROUNDOFFS * roundoff * np.abs(expectation.sums.values).max(initial=0)
-    if (worst := errors.max(initial=0)) <= usual:
-        return ""
-    return (
-        f" But its error of {worst:.3g}, though within the worst case, is far above usual rounding."
+def _in_words(judgement: Judgement, problem: Problem) -> Answer:
+    fits = () if judgement.needs_support else judgement.conventions
+    if not fits:
+        return Answer("mismatch", (), judgement.detail, problem)
+    fewest = len(causes_of(fits[0], problem))
+    first, *rivals = [fit for fit in fits if len(causes_of(fit, problem)) == fewest]
+    causes = causes_of(first, problem)
+    candidates = tuple(dict.fromkeys(causes_of(fit, problem) for fit in (first, *rivals)))
+    if len(candidates) > 1 and not judgement.is_conclusive:
+        ways = (
+            f"{' + '.join(causes_of(c, problem))} (it {describe(c, problem)})"
+            for c in (first, *rivals)
+        )
+        text = (
+            f"{judgement.detail} That is too little to tell why. It would fit {'; or '.join(ways)}."
+        )
+        return Answer("mismatch", (), text, problem, candidates=candidates)
+    text = (
+        f"The output differs by {' + '.join(causes)}: what computed it {describe(first, problem)}."
     )
+    if not judgement.is_conclusive:
+        text += " So few values could fit that by chance."
+    if rivals:
+        others = "; or that ".join(describe(rival, problem) for rival in rivals)
+        text += f" These numbers would also fit something that {others}."
+    return Answer("differs", causes, text, problem, first, candidates * (len(candidates) > 1))
+
+
+def _accepted(instance: Instance, output: Array) -> Answer:
+    """Word an output that is within its tolerance, with whatever that tolerance leaves open."""
+    problem = instance.problem
+    if not problem.batch or instance.expectation().proves_nothing:
+        why = "the tolerance is so wide that zeros would pass" if problem.batch else "it is empty"
+        return Answer("incomplete", (), f"The output proves nothing: {why}.", problem)
+    text = "The output agrees with the reference, a cross-correlation."
+    if hidden := blind_spots(instance):
+        if not DTYPES[problem.dtype].is_integer and (fault := traced_fault(instance, output)):
+            return _in_words(Judgement("differs", conventions=(fault,)), problem)
+        text += f" On these numbers, rounding errors could hide {listed(hidden)}."
+    return Answer("agree", (), text, problem)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,16 +11,18 @@ from conformance.api import PathLike
 from conformance.backends.client import WorkerClient
 from conformance.backends.messages import Outcome, encode_request
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
-from conformance.backends.spec import BackendLike, parse_spec
-from conformance.casefile.case import Layer
+from conformance.backends.spec import BackendLike, BackendSpec, parse_spec
+from conformance.casefile.case import Fill, Layer
 from conformance.casefile.data import operands_of
 from conformance.casefile.loader import load_cases
 from conformance.casefile.selection import select
-from conformance.diagnosis.wording import describe
+from conformance.diagnosis.search import Claims
+from conformance.diagnosis.wording import causes_of, describe
 from conformance.errors import IncompleteError, UnexplainedError, UsageError
+from conformance.judge.precision import as_declared
 from conformance.judge.verdict import claims_of, judge, relevant_parts
 from conformance.meaning.convention import REFERENCE, Convention, restore_output
-from conformance.meaning.dtypes import DTYPES, Array
+from conformance.meaning.dtypes import DTYPES, Array, DTypeName
 from conformance.meaning.instance import Instance
 from conformance.meaning.problem import Operands, Problem
 from conformance.meaning.sums import Sums
@@ -28,6 +30,13 @@ from conformance.porting.plans import plans
 from conformance.scripts import comment, function_source, source_of
 from conformance.text import counted
 from conformance.worker.adapter import VARIABLES
+
+# OpenVINO narrows on some processors only, and the printed code must be right on all of them.
+_FULL_PRECISION: dict[str, tuple[str, Collection[str]]] = {
+    "openvino": ("precision=f32", DTYPES),
+    "jax": ("x64=on", ["float64"]),
+    "jax-cuda": ("x64=on", ["float64"]),
+}
 
 
 def port(
@@ -43,8 +52,9 @@ def port(
 
     Each function has been run in the target's worker, and compared with the source's output.
     """
-    with Pool([parse_spec(source), parse_spec(target)], timeout) as pool:
-        cases = select(load_cases([path], slow=True), k, list(ids))
+    cases = select(load_cases([path], slow=True), k, list(ids))
+    exact = _at_full_precision(target, {case.layers[0].problem.dtype for case in cases})
+    with Pool([parse_spec(source), exact], timeout) as pool:
         pool.require_available()
         workers = pool.workers[0], pool.workers[1]
         if workers[1].spec.command:
@@ -65,6 +75,15 @@ def port(
     return "\n\n\n".join([preamble, *functions.values()]) + "\n"
 
 
+def _at_full_precision(target: str, dtypes: set[DTypeName]) -> BackendSpec:
+    """Add the switch that keeps a library from narrowing its numbers, unless the user set it."""
+    spec = parse_spec(target)
+    switch, needed_by = _FULL_PRECISION.get(spec.built_in or "", ("", ()))
+    if dtypes.isdisjoint(needed_by) or f",{switch.partition('=')[0]}=" in str(spec.target):
+        return spec
+    return parse_spec(f"{spec.target},{switch}{target[len(str(spec.target)) :]}")
+
+
 def _function_name(title: str, taken: Container[str]) -> str:
     stem = "_".join(["convolve", *re.findall(r"\w+", title, flags=re.ASCII)])
     names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
@@ -83,6 +102,8 @@ def port_instance(
     problem = instance.problem
     # The case's own kernel may be symmetric, and the code must also be right for other numbers.
     trials = [Instance(problem, operands_of(Layer(problem))), instance]
+    if not DTYPES[problem.dtype].is_integer:  # Small integers survive any narrower format.
+        trials.insert(1, Instance(problem, operands_of(Layer(problem, *[Fill("uniform")] * 4))))
     originals = pool.call(source, [encode_request(problem, trial.operands) for trial in trials])
     convention = _convention_of(source, trials, originals, title)
     does = "" if convention == REFERENCE else f", which {describe(convention, problem)}"
@@ -98,15 +119,22 @@ def port_instance(
         # The target's declaration is about the call inside, which has been asked about already.
         requests = [encode_request(problem, trial.operands, code=code) for trial in trials]
         ported = pool.call(target, [replace(request, problem=plan.problem) for request in requests])
-        wanted = convention | claims_of(plan.problem, target.declaration, written).summing
-        if all(
-            _matches(trial, wanted, outcome) for trial, outcome in zip(trials, ported, strict=True)
-        ):
-            proof = _proof(instance, convention, originals[-1], ported[-1])
+        summing = claims_of(plan.problem, target.declaration, written).summing
+        pairs = zip(trials, ported, strict=True)
+        failed = [(t, o) for t, o in pairs if not _matches(t, convention, summing, o)]
+        if not failed:
+            proof = _proof(convention, trials, originals, ported)
             report = f"{title}: {_label(target)} in place of {origin}. {proof}"
             return written.preamble, f"{comment(report)}\n{function}"
-        obstacle = ported[-1].reply.reason or "its output differs"
+        obstacle = _obstacle(*failed[0], target)
     raise UnexplainedError(f"{title}: no call in {_label(target)} reproduces {origin}: {obstacle}")
+
+
+def _obstacle(trial: Instance, outcome: Outcome, target: WorkerClient) -> str:
+    found = judge(trial, outcome, target.declaration).conventions
+    if found and "precision" in causes_of(found[0], trial.problem):
+        return f"it {describe(found[0], trial.problem)}"
+    return outcome.reply.reason or "its output differs"
 
 
 def _convention_of(
@@ -123,9 +151,9 @@ def _convention_of(
                 f"{title}: {source.spec.name} is {judgement.verdict}: {judgement.detail}"
             )
         summing = claims_of(trial.problem, source.declaration, outcome.reply).summing
-        if not _matches(trial, convention | summing, outcome) and judgement.conventions:
+        if not _matches(trial, convention, summing, outcome) and judgement.conventions:
             convention |= judgement.conventions[0]
-        if not _matches(trial, convention | summing, outcome):
+        if not _matches(trial, convention, summing, outcome):
             raise UnexplainedError(f"{title}: {source.spec.name} follows no one convention")
     return convention
 
@@ -141,29 +169,36 @@ def _stand_ins(problem: Problem) -> Operands:
     )
 
 
-def _matches(instance: Instance, convention: Convention, outcome: Outcome) -> bool:
+def _matches(
+    instance: Instance, convention: Convention, summing: Convention, outcome: Outcome
+) -> bool:
     """Two outputs that are right under one convention are within rounding of each other."""
     problem, output = instance.problem, outcome.output
     if output is None or output.dtype != DTYPES[problem.dtype].numpy:
         return False
-    return instance.reproduces(convention, output, problem.channels // problem.groups)
+    claims = Claims(convention, summing, problem.channels // problem.groups)
+    return as_declared(instance, output, claims) is not None
 
 
 def _label(worker: WorkerClient) -> str:
     return f"{worker.spec.name} {worker.greeting.version if worker.greeting else ''}".strip()
 
 
-def _proof(instance: Instance, convention: Convention, *outcomes: Outcome) -> str:
-    problem = instance.problem
-    original, ported = (
-        restore_output(convention, problem, np.asarray(outcome.output, float))
-        for outcome in outcomes
-    )
-    comparison = _comparison(instance.expectation(convention).sums, original, ported)
-    return (
+def _proof(
+    convention: Convention, trials: list[Instance], originals: list[Outcome], ported: list[Outcome]
+) -> str:
+    """Say how the outputs differ on the case's numbers, and on random fractions if tried."""
+    problem, comparisons = trials[-1].problem, []
+    for trial, *outcomes in list(zip(trials, originals, ported, strict=True))[1:]:
+        outputs = (
+            restore_output(convention, problem, np.asarray(o.output, float)) for o in outcomes
+        )
+        comparisons.append(_comparison(trial.expectation(convention).sums, *outputs))
+    proof = (
         f"Both were run on x of shape {list(problem.input_shape)} and w of shape "
-        f"{list(problem.kernel_shape)}, and {comparison}."
+        f"{list(problem.kernel_shape)}. On the case's numbers {comparisons.pop()}."
     )
+    return " ".join([proof, *[f"On random numbers in (-1, 1) {text}." for text in comparisons]])
 
 
 def _comparison(sums: Sums, original: Array, ported: Array) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from conformance.gate.decide import share_judged
+from conformance.gate.coverage import Coverage
 from conformance.report.cells import Status, status_of
 from conformance.report.changes import heading
 from conformance.report.text import outcome, title
@@ -19,12 +19,15 @@ _STATUSES: tuple[Status, ...] = ("passed", "expected failure", "unsupported", "f
 def markdown_summary(results: Results) -> str:
     cases = {case.id: case for case in results.cases}
     labels = {(b.name, b.environment): b.label for b in results.backends}
-    columns = []
+    columns, notes = [], []
     for backend in results.backends:
         column = results.column(backend)
         counts = Counter(map(status_of, column))
         numbers = [f"{counts[status]:,}" for status in _STATUSES]
-        share = percentage(share_judged(backend, column, cases))
+        coverage = Coverage.of(backend, column, cases)
+        share = percentage(coverage.share)
+        if untested := ", ".join(coverage.untested):
+            notes.append(f"- Not tested on {_code(backend.label, in_table=False)}: {untested}.")
         columns.append([_code(backend.label), _code(backend.version), *numbers, share])
     failures = [
         [
@@ -42,6 +45,7 @@ def markdown_summary(results: Results) -> str:
         f"## Convolution conformance: {outcome(results)}",
         "\n".join(_capped(reasons)),
         _table(["backend", "version", *_STATUSES, "judged"], columns, most=len(columns)),
+        "\n".join(_capped(notes)),
         _section("Failures", ["backend", "finding", "cases", "smallest", "detail"], failures),
         _changes(results.changes),
     ]

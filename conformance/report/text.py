@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 
 from conformance.errors import INCOMPLETE, PASSED
-from conformance.gate.decide import share_judged
+from conformance.gate.coverage import Coverage
 from conformance.report.rewriting import not_as_written
 from conformance.results.model import BackendRecord, CaseRecord, Cell, Finding, Results
 from conformance.text import counted, first_few, percentage
@@ -21,8 +21,9 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 def summary(results: Results, width: int = 100) -> str:
     cases = {case.id: case for case in results.cases}
     columns = [(backend, results.column(backend)) for backend in results.backends]
+    coverages = [Coverage.of(backend, column, cases) for backend, column in columns]
     failures, notes = [], []
-    for backend, column in columns:
+    for (backend, column), coverage in zip(columns, coverages, strict=True):
         key = backend.name, backend.environment
         own = [f for f in results.findings if (f.backend, f.environment) == key]
         failing = [f for f in own if not f.ok and f.verdict != "unavailable"]
@@ -33,6 +34,11 @@ def summary(results: Results, width: int = 100) -> str:
         accepted = [f"{title(f)} ({f.count:,})" for f in own if f.ok and f.verdict != "unsupported"]
         if accepted:
             notes += _wrap(f"{backend.label}, accepted: {', '.join(accepted)}", width, first="")
+        if coverage.reasons and any(cases[cell.case].shipped for cell in column):
+            declined = f"{coverage.reasons.total():,} in its scope: {coverage.commonest_reasons()}"
+            notes += _wrap(f"{backend.label}, not judged on {declined}", width, first="")
+        if results.ok and len(columns) > 1 and (untested := ", ".join(coverage.untested)):
+            notes += _wrap(f"{backend.label}, not tested: {untested}", width, first="")
         rewritten = list(not_as_written(column, cases).items())
         for reason, ids in rewritten[:_MOST_FINDINGS]:
             named = first_few(ids, len(ids), _MOST_NAMED)
@@ -42,9 +48,25 @@ def summary(results: Results, width: int = 100) -> str:
     reasons = results.reasons[:_MOST_REASONS]
     if more := len(results.reasons[_MOST_REASONS:]):
         reasons.append(f"And {more} more.")
+    table = _table(columns, coverages)
+    lines = [*table, "", *([*notes, ""] if notes else []), *failures, *reasons]
+    return _CONTROL_CHARACTERS.sub(" ", "\n".join([*lines, _last_line(results, coverages)]))
+
+
+def _last_line(results: Results, coverages: list[Coverage]) -> str:
+    if results.ok:
+        return passed_on(coverages)
     size = f"{counted(len(results.cases), 'case')}, {counted(len(results.cells), 'cell')}"
-    lines = [*_table(columns, cases), "", *([*notes, ""] if notes else []), *failures, *reasons]
-    return _CONTROL_CHARACTERS.sub(" ", "\n".join([*lines, f"{outcome(results)}: {size}"]))
+    return f"{outcome(results)}: {size}"
+
+
+def passed_on(coverages: list[Coverage]) -> str:
+    """Say how much a pass covers, and what it leaves untested on any of the backends."""
+    judged, cells = sum(c.judged for c in coverages), sum(c.cells for c in coverages)
+    untested = ", ".join(dict.fromkeys(name for c in coverages for name in c.untested))
+    noun, where = ("case", "") if len(coverages) == 1 else ("cell", " on some backends")
+    line = f"PASSED on {judged:,} of {counted(cells, noun)}"
+    return f"{line}; not tested{where}: {untested}" if untested else line
 
 
 def outcome(results: Results) -> str:
@@ -62,7 +84,8 @@ def rerun_command(case: CaseRecord, backend: BackendRecord) -> str:
     if backend.in_python:
         return f"the same call with ids=[{case.id!r}]"
     path = [case.file] if case.file else []
-    return shlex.join(["conformance", "run", *path, "--backend", backend.name, "--case", case.id])
+    words = ["conformance", "run", *path, "--backend", backend.name, "--case", case.id]
+    return shlex.join([*words, *["--strict"] * backend.strict, *backend.options])
 
 
 def _heading(cell: Cell) -> str:
@@ -73,17 +96,15 @@ def _heading(cell: Cell) -> str:
     return "baselined" if cell.baselined and cell.verdict != "unsupported" else cell.verdict
 
 
-def _table(
-    columns: list[tuple[BackendRecord, list[Cell]]], cases: dict[str, CaseRecord]
-) -> list[str]:
+def _table(columns: list[tuple[BackendRecord, list[Cell]]], coverages: list[Coverage]) -> list[str]:
     counts = [Counter(map(_heading, column)) for _, column in columns]
     headings = [h for h in _COUNTED if h != "baselined" or any(c[h] for c in counts)]
     rows = [["backend", "version", *headings, "judged"]]
-    for (backend, column), count in zip(columns, counts, strict=True):
+    for (backend, _), count, coverage in zip(columns, counts, coverages, strict=True):
         if backend.unavailable is not None and backend.declaration is None:
             rows.append([backend.label, "unavailable", *["-"] * (len(headings) + 1)])
             continue
-        share = percentage(share_judged(backend, column, cases))
+        share = percentage(coverage.share)
         rows.append(
             [backend.label, backend.version or "-", *[f"{count[h]:,}" for h in headings], share]
         )

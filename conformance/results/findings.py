@@ -4,12 +4,12 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from conformance.meaning.convention import Cause
 from conformance.meaning.problem import Problem
+from conformance.results.chance import failing_layer
 from conformance.results.model import Aspect, CaseRecord, Cell, Finding, Verdict
 from conformance.results.patterns import Contrast
 
@@ -27,7 +27,7 @@ def findings_of(column: list[Cell], cases: Mapping[str, CaseRecord]) -> list[Fin
     """Return one backend's findings: failures first, and the largest first."""
     contrast = Contrast([cases[c.case] for c in column if c.is_right])
     findings = []
-    for cells in _groups(column):
+    for cells in _groups(column, cases, contrast):
         named = [cell for cell in cells if not cell.inconclusive] or cells
         example = min(
             named,
@@ -49,18 +49,19 @@ def findings_of(column: list[Cell], cases: Mapping[str, CaseRecord]) -> list[Fin
                 count=len(cells),
                 example=example.case,
                 detail=example.detail,
-                shared=contrast.shared_by(_failing_layers(cells, cases)) if is_news else "",
+                shared=str(contrast.pattern_of(_layers(cells, cases))) if is_news else "",
             )
         )
     return sorted(findings, key=lambda finding: (finding.ok, -finding.count))
 
 
-def _failing_layers(cells: list[Cell], cases: Mapping[str, CaseRecord]) -> list[CaseRecord]:
-    """Return each cell's case, with a stack cut down to the layer that the verdict is about."""
-    return [replace(case := cases[c.case], layers=(case.layers[c.layer],)) for c in cells]
+def _layers(cells: list[Cell], cases: Mapping[str, CaseRecord]) -> list[CaseRecord]:
+    return [failing_layer(cell, cases[cell.case]) for cell in cells]
 
 
-def _groups(column: list[Cell]) -> list[list[Cell]]:
+def _groups(
+    column: list[Cell], cases: Mapping[str, CaseRecord], contrast: Contrast
+) -> list[list[Cell]]:
     groups: dict[_Key, list[Cell]] = defaultdict(list)
     for cell in column:
         if cell.defect:
@@ -77,21 +78,42 @@ def _groups(column: list[Cell]) -> list[list[Cell]]:
         if _MOST_LOPSIDED * len(host) >= len(groups[key]):
             host += groups.pop(key)
     merged = sorted(groups.values(), key=len, reverse=True)
-    for cells in merged[1:]:  # A case that is too small to tell belongs with those that can.
-        host = next(other for other in merged if other and other[0].ok == cells[0].ok)
-        if host is not cells and host[0].verdict in ("differs", "mismatch") and not host[0].defect:
-            host += [cell for cell in cells if cell.inconclusive]
-            cells[:] = [cell for cell in cells if not cell.inconclusive]
+    for ok in False, True:
+        own = [cells for cells in merged if cells[0].ok == ok and cells[0].is_wrong]
+        _place_the_inconclusive([cells for cells in own if not cells[0].defect], cases, contrast)
     return [cells for cells in merged if cells]
+
+
+def _place_the_inconclusive(
+    groups: list[list[Cell]], cases: Mapping[str, CaseRecord], contrast: Contrast
+) -> None:
+    """Move each case that is too small to tell its cause to the largest group that it fits."""
+    doubtful = [cell for cells in groups for cell in cells if cell.inconclusive]
+    if len(groups) < 2 or not doubtful:
+        return
+    for cells in groups:
+        cells[:] = [cell for cell in cells if not cell.inconclusive]
+    patterns = [contrast.pattern_of(_layers(cells, cases)) for cells in groups]
+    # A group with a rule goes first, since one without would take every case.
+    for pattern, cells in sorted(zip(patterns, groups, strict=True), key=lambda p: not p[0].rules):
+        if cells:
+            fits = pattern.covers(_layers(doubtful, cases))
+            cells += compress(doubtful, fits)
+            doubtful = list(compress(doubtful, ~fits))
+    max(groups, key=len).extend(doubtful)
 
 
 def kind_of(verdict: Verdict, aspect: Aspect, detail: str) -> str:
     """Return what cells without a cause must share to count as one failure."""
     if verdict == "mismatch":
         return f"mismatch in {aspect}"
-    message = re.split(r"\. It last printed|\n", detail)[0]
-    without_numbers = re.sub(r"[\[(].*?[\])]|\d+", "", message)
-    return f"{verdict} {without_numbers[:80]}"
+    return f"{verdict} {without_particulars(detail)}"
+
+
+def without_particulars(message: str) -> str:
+    """Return an error's message without what changes from case to case."""
+    message = re.split(r"\. It last printed| Known defect |\n", message)[0]
+    return " ".join(re.sub(r"^Layer \d+: |[\[(].*?[\])]|\d+", "", message).split())[:80].strip()
 
 
 def smallness(layers: Sequence[Problem]) -> tuple[int, ...]:

@@ -23,6 +23,7 @@ ChangeKind = Literal["broken", "changed", "fixed", "removed", "added", "edited"]
 Aspect = Literal[
     "values", "shape", "dtype", "validity", "arguments", "repeatability", "declaration"
 ]
+FailureAspect = Literal[Aspect, "nan", "error", "crash", "timeout"]
 Flip = Literal["no", "yes", "cannot-tell", "unknown"]
 Dropped = tuple[tuple[int, ...], ...]
 
@@ -47,7 +48,9 @@ class BackendRecord(Record, kw_only=True):
     in_python: bool = False
     """It was given as a Python object, so no command can name it."""
     strict: bool = False
-    require: float = 0
+    require: float | None = None
+    options: tuple[str, ...] = ()
+    """The other words of the command that a rerun needs."""
     selected: int = 0
     """How many cases it was given. With fewer cells, the column is incomplete."""
     shards: tuple[tuple[int, int], ...] = ()
@@ -89,6 +92,11 @@ class CaseRecord(Record, kw_only=True):
     unmet: tuple[str, ...] = ()
     """The parts of `expect` that the reference contradicts."""
 
+    @property
+    def has_output(self) -> bool:
+        """It is valid and not empty, so that only a real convolution can pass it."""
+        return self.shape is not None and self.layers[0].batch > 0
+
 
 class Explanation(Record, kw_only=True):
     """One convention that reproduces a cell's whole output, and what follows from it."""
@@ -110,6 +118,16 @@ class Measured(Record, kw_only=True):
     receptive_field: Shape
 
 
+class Damage(Record, kw_only=True):
+    """How a cell fails, over all its calls. A baseline excuses only this."""
+
+    aspects: tuple[FailureAspect, ...]
+    wrong: int = 0
+    """How many values are wrong."""
+    error: float = 0
+    """The largest finite error among them."""
+
+
 class Cell(Record, kw_only=True):
     case: str
     backend: str
@@ -124,6 +142,7 @@ class Cell(Record, kw_only=True):
     detail: str = ""
     aspect: Aspect = "values"
     """What is wrong with a mismatch."""
+    damage: Damage | None = None
     brief_search: bool = False
     """The backend had failed too often for this mismatch to be searched for every cause."""
     convention: Convention | None = None
@@ -142,15 +161,18 @@ class Cell(Record, kw_only=True):
     explanations: tuple[Explanation, ...] = ()
     """All that fit, where there are rivals or the fit could be chance."""
     inconclusive: bool = False
+    needs_support: bool = False
+    """The fit is claimed only if other cells show the same causes beyond doubt."""
+    location: str = ""
+    """Where an inconclusive cell is wrong, for when its fit is not claimed."""
     layer: int = 0
     """In a stack, the layer that the verdict is about."""
     call: str = ""
     measured: Measured | None = None
 
-    @property
-    def is_judged(self) -> bool:
-        """An answer was really put to the test."""
-        return self.verdict in JUDGED and not self.proves_nothing
+    def is_judged(self, case: CaseRecord) -> bool:
+        """Say whether a wrong answer would have failed."""
+        return case.has_output and self.verdict in JUDGED and not self.proves_nothing
 
     @property
     def is_right(self) -> bool:
@@ -189,6 +211,7 @@ class Defect(Record, kw_only=True):
     id: str
     library: str
     versions: str
+    """Those in which it has been seen."""
     reason: str
 
 

@@ -1,17 +1,25 @@
 """Say what a group of failing cases has in common that the passing ones lack."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from conformance.meaning.dtypes import Array
 from conformance.meaning.features import features_of
 from conformance.results.model import CaseRecord
+from conformance.text import counted
 
 _MOST_CLAUSES = 3
 _MOST_COMPARED = 5000
 _FEWEST_FOR_A_PATTERN = 3
+_MOST_RULES = 3
+_FEWEST_FOR_A_RULE = 8
+_MOST_THRESHOLDS = 16
+# Several rules are worth their words if they admit this many times fewer passing cases than one.
+_CLEARER = 3
+_BLOCKS = (2, 4, 8, 16, 32, 64)
 # Passing cases that are left over matter little once they are this few for each failing one.
 _FEW = 0.15
 _PARAMETERS = (
@@ -27,6 +35,8 @@ _BLOCKED = (
     "out_pixels",
     "batch",
     "terms",
+    "kernel_width",
+    "kernel_height",
 )
 _NOUNS = {
     "kernel": "the kernel's longest side",
@@ -72,74 +82,197 @@ _FLAGS = {
 }
 
 
+Table = dict[str, Array]
+"""Each feature's values, over some cases."""
+
+
+class Clause(NamedTuple):
+    words: str
+    feature: str
+    test: Callable[[Array], Array]
+
+
+Rule = tuple[Clause, ...]
+"""Facts that all hold."""
+
+
+class Pattern(NamedTuple):
+    """Where a group of cases fails: wherever one of the rules holds, and in some other cases."""
+
+    rules: tuple[Rule, ...] = ()
+    others: int = 0
+
+    def __str__(self) -> str:
+        places = [" and ".join(clause.words for clause in rule) for rule in self.rules]
+        where = f"where {', or where '.join(places)}" if places else ""
+        if self.others:
+            return f"{where}, and in {counted(self.others, 'other case')}"
+        return where and f"only {where}"
+
+    def covers(self, cases: list[CaseRecord]) -> Array:
+        """Say for each case whether a rule holds. With no rule, any case could be one of them."""
+        if not (self.rules and cases):
+            return np.ones(len(cases), bool)
+        table = _table(cases)
+        return np.asarray(np.any([_holds(rule, table) for rule in self.rules], axis=0))
+
+
 class Contrast:
-    """Holds the passing cases of one backend, against which groups of failing ones are set."""
+    """Holds some cases of one backend, usually the passing ones, to set failing ones against."""
 
     def __init__(self, passing: list[CaseRecord]) -> None:
         self._passing = passing
 
-    def shared_by(self, failing: list[CaseRecord]) -> str:
+    def pattern_of(self, failing: list[CaseRecord]) -> Pattern:
         if not self._passing or len(failing) < _FEWEST_FOR_A_PATTERN:
-            return ""
-        return _shared(_table(failing), self._passing_table)
+            return Pattern()
+        table, passing = _table(_sample(failing)), self._passing_table
+        rules = [rule for rule in [_shared(table, passing)] if rule]
+        admitted = _admitted(rules, passing) if rules else _size(passing)
+        # The cases may be those of two faults, which have nothing in common.
+        if admitted > min(_size(table), _size(passing) / 2):
+            parts = _one_by_one(table, passing)
+            if parts and _CLEARER * _admitted(parts, passing) < admitted:
+                rules = parts
+        pattern = Pattern(tuple(rules))
+        return pattern._replace(others=int(np.count_nonzero(~pattern.covers(failing))))
 
     @cached_property
-    def _passing_table(self) -> dict[str, Array]:
-        return _table(self._passing)
+    def _passing_table(self) -> Table:
+        return _table(_sample(self._passing))
 
 
-def _table(cases: list[CaseRecord]) -> dict[str, Array]:
-    sample = cases[:: -(-len(cases) // _MOST_COMPARED)]
-    rows = [features_of(case.layers[-1], case.traits) for case in sample]
+def _sample(cases: list[CaseRecord]) -> list[CaseRecord]:
+    return cases[:: -(-len(cases) // _MOST_COMPARED)]
+
+
+def _table(cases: list[CaseRecord]) -> Table:
+    rows = [_features(case.layers[-1], case.traits) for case in cases]
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}
 
 
-def _shared(failing: dict[str, Array], passing: dict[str, Array]) -> str:
+_features = lru_cache(maxsize=_MOST_COMPARED)(features_of)
+
+
+def _size(table: Table) -> int:
+    return len(table["op"])
+
+
+def _part(table: Table, rows: Array) -> Table:
+    return {name: values[rows] for name, values in table.items()}
+
+
+def _holds(rule: Rule, table: Table) -> Array:
+    return np.asarray(np.all([clause.test(table[clause.feature]) for clause in rule], axis=0))
+
+
+def _admitted(rules: list[Rule], passing: Table) -> int:
+    return int(np.any([_holds(rule, passing) for rule in rules], axis=0).sum())
+
+
+def _one_by_one(failing: Table, passing: Table) -> list[Rule]:
+    """Cover nearly all the failing cases with a few rules, the widest first; or else with none."""
+    rules: list[Rule] = []
+    most_left = _FEW * _size(failing)
+    while _size(failing) >= _FEWEST_FOR_A_PATTERN and len(rules) < _MOST_RULES:
+        rule = _shared(failing, passing)
+        if not rule or _admitted([rule], passing) > _FEW * _size(failing):
+            cluster = _part(failing, _densest(failing, passing))
+            if not (rule := _shared(cluster, passing)) or _size(cluster) < _FEWEST_FOR_A_RULE:
+                break
+            if _admitted([rule], passing) > _size(cluster):
+                break
+        rules.append(rule)
+        failing = _part(failing, ~_holds(rule, failing))
+    return rules if _size(failing) <= most_left else []
+
+
+def _densest(failing: Table, passing: Table) -> Array:
+    """Return the failing cases of a region that has many of them and few passing ones.
+
+    Each step takes the fact with the best information gain, as in Quinlan's FOIL.
+    """
+    tests = [
+        (name, clause.test)
+        for name, values in failing.items()
+        for subset in _subsets(values)
+        for clause in _clauses(name, subset, passing[name])
+    ]
+    hits, misses = (np.array([test(t[name]) for name, test in tests]) for t in (failing, passing))
+    inside, admitted = np.ones(_size(failing), bool), np.ones(_size(passing), bool)
+    for _ in range(_MOST_CLAUSES):
+        kept, let_in = (hits & inside).sum(1), (misses & admitted).sum(1)
+        before = inside.sum() / (inside.sum() + admitted.sum())
+        gains = kept * np.log(np.maximum(kept, 1) / np.maximum(kept + let_in, 1) / before)
+        if gains.max() <= 0 or admitted.sum() <= _FEW * inside.sum():
+            break
+        inside, admitted = inside & hits[gains.argmax()], admitted & misses[gains.argmax()]
+    return inside
+
+
+def _subsets(values: Array) -> Iterator[Array]:
+    """Yield some sets of a feature's values: each alone, and those above and below it."""
+    distinct = np.unique(values)
+    for value in distinct[:: -(-len(distinct) // _MOST_THRESHOLDS)]:
+        yield np.array([value])
+        if values.dtype.kind == "i":
+            yield from (distinct[distinct >= value], distinct[distinct <= value])
+    for block in _BLOCKS if values.dtype.kind == "i" else ():
+        yield from (
+            part for rest in (0, 1) if (part := distinct[(distinct % block > 0) == rest]).size
+        )
+
+
+def _shared(failing: Table, passing: Table) -> Rule:
     """Prefer to say it in the parameters of a call; derived features are for when those fail."""
-    count, attempts = len(failing["op"]), []
+    count, attempts = _size(failing), []
     for names in _PARAMETERS, failing:
         clauses = [c for name in names for c in _clauses(name, failing[name], passing[name])]
-        attempts.append(_narrow_down(clauses, count))
+        attempts.append(_narrow_down([(c, c.test(passing[c.feature])) for c in clauses], count))
     chosen, _ = min(attempts, key=lambda attempt: max(attempt[1], _FEW * count))
-    return f"only where {' and '.join(chosen)}" if chosen else ""
+    return tuple(chosen)
 
 
-def _narrow_down(clauses: list[tuple[str, Array]], failing: int) -> tuple[list[str], int]:
+def _narrow_down(clauses: list[tuple[Clause, Array]], failing: int) -> tuple[list[Clause], int]:
     """Pick facts of every failing case that rule out passing ones; count those that are left."""
     left = np.ones(len(clauses[0][1]), bool)
-    chosen: list[str] = []
+    chosen: list[Clause] = []
     while left.sum() > _FEW * failing * bool(chosen) and len(chosen) < _MOST_CLAUSES:
         fewest = min(int((left & holds).sum()) for _, holds in clauses)
         # Features come simplest first, and a simple one wins if it does nearly as well.
         gain = left.sum() - fewest
-        words, holds = next(c for c in clauses if (left & c[1]).sum() <= fewest + 0.03 * gain)
+        clause, holds = next(c for c in clauses if (left & c[1]).sum() <= fewest + 0.03 * gain)
         share = (left & holds).sum() / left.sum()
         if share > 0.8 or share**failing > 1e-3:  # It could hold by chance.
             break
-        chosen.append(words)
+        chosen.append(clause)
         left &= holds
     return chosen, int(left.sum())
 
 
-def _clauses(name: str, failing: Array, passing: Array) -> Iterator[tuple[str, Array]]:
+def _clauses(name: str, failing: Array, passing: Array) -> Iterator[Clause]:
+    """Yield facts about one feature that hold for all these values of it."""
     values = np.unique(failing).tolist()
+    least, most = values[0], values[-1]
     noun = _NOUNS.get(name) or "the " + name.replace("out_", "output's ").replace("_", " ")
     if name in _FLAGS:
         if len(values) == 1:
-            yield _FLAGS[name][values[0]], passing == values[0]
+            yield Clause(_FLAGS[name][least], name, partial(np.equal, least))
     elif failing.dtype.kind == "U":
         others = sorted(set(np.unique(passing).tolist()) - set(values))
         sense = " or ".join(values) if len(values) <= len(others) else f"not {' or '.join(others)}"
-        yield f"{noun} is {sense}", np.isin(passing, values)
+        yield Clause(f"{noun} is {sense}", name, partial(np.isin, test_elements=values))
     elif len(values) == 1:
-        side = values[0]
-        is_pointwise = name == "kernel" and side == 1
-        yield "the kernel is 1x1" if is_pointwise else f"{noun} is {side}", passing == side
+        words = "the kernel is 1x1" if name == "kernel" and least == 1 else f"{noun} is {least}"
+        yield Clause(words, name, partial(np.equal, least))
     else:
-        yield f"{noun} is above {values[0] - 1}", passing >= values[0]
-        yield f"{noun} is at most {values[-1]}", passing <= values[-1]
-        for block in (2, 4, 8, 16, 32, 64) if name in _BLOCKED else ():
-            if all(value % block for value in values):
-                yield f"{noun} is not a multiple of {block}", passing % block != 0
-            elif not any(value % block for value in values):
-                yield f"{noun} is a multiple of {block}", passing % block == 0
+        yield Clause(f"{noun} is above {least - 1}", name, partial(np.less_equal, least))
+        yield Clause(f"{noun} is at most {most}", name, partial(np.greater_equal, most))
+        for block in _BLOCKS if name in _BLOCKED else ():
+            if len(divides := {value % block == 0 for value in values}) == 1:
+                words = f"{noun} is {'a' if True in divides else 'not a'} multiple of {block}"
+                yield Clause(words, name, partial(_is_multiple, block, True in divides))
+
+
+def _is_multiple(block: int, is_wanted: bool, values: Array) -> Array:
+    return np.asarray((values % block == 0) == is_wanted)

@@ -40,6 +40,7 @@ def settle(column: list[Cell]) -> None:
         alike = [rival for rival in cell.explanations if rival.causes == causes]
         best = max(alike, key=lambda rival: borders[rival.convention.border])
         prevails = len(best.causes) == 1 and doubtful[frozenset(best.causes)] >= sure_faults
+        prevails &= not cell.needs_support
         is_credible = not cell.inconclusive or any(support(best)) or prevails
         _choose(cell, best if is_credible else None)
 
@@ -47,10 +48,8 @@ def settle(column: list[Cell]) -> None:
 def _choose(cell: Cell, chosen: Explanation | None) -> None:
     if chosen is None:
         cell.forget_cause()
-        cell.detail = (
-            "The output is wrong, and too small or too noisy to say why. It would fit a backend "
-            f"that {cell.explanations[0].detail}, but no other case supports that."
-        )
+        fit = f"It would fit a backend that {cell.explanations[0].detail}, but that may be chance."
+        cell.detail = f"{cell.location} {fit * (not cell.needs_support)}".strip()
         return
     cell.adopt(chosen)
     if rivals := [rival for rival in cell.explanations if rival is not chosen]:

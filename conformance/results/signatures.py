@@ -24,7 +24,7 @@ def signature_of(cell: Cell) -> Signature:
 
 def is_unsearched(cell: Cell) -> bool:
     """Say whether a run with fewer failures might have found this mismatch a cause."""
-    return cell.verdict == "mismatch" and cell.brief_search
+    return cell.verdict == "mismatch" and (cell.brief_search or cell.inconclusive)
 
 
 def possible_signatures(cell: Cell) -> set[Signature]:

@@ -3,26 +3,26 @@ defects:
     library: jax
     versions: ">=0.10.2"
     backends: [jax]
-    verdicts: [crash]
+    symptoms: [crash]
     when:
       - {op: conv-transpose, stride: "> 1", output_padding: "> 0", width: "< kernel_width"}
       - {op: conv-transpose, stride: "> 1", output_padding: "> 0", height: "< kernel_height"}
     reason: >-
       XLA's algebraic simplifier can fail a check of its own, and abort the process, on a strided
       transposed convolution with output padding whose input is smaller than its kernel.
-    example:
-      op: conv-transpose
-      input: {shape: [1, 1, 3, 1]}
-      kernel: {shape: [1, 1, 2, 2]}
-      stride: [2, 1]
-      padding: [1, 0]
-      output_padding: [0, 1]
+    examples:
+      - op: conv-transpose
+        input: {shape: [1, 1, 3, 1]}
+        kernel: {shape: [1, 1, 2, 2]}
+        stride: [2, 1]
+        padding: [1, 0]
+        output_padding: [0, 1]
 
   - id: xla-input-gradient-under-wide-pads
     library: jax
     versions: ">=0.10.2"
     backends: [jax]
-    verdicts: [differs, mismatch]
+    symptoms: [stray-in-the-last-lines]
     when:
       - op: grad-input
         border: zeros
@@ -32,8 +32,8 @@ defects:
     reason: >-
       Where both leading pads are wider than the kernel and the trailing ones are not, the input's
       gradient can be wrong, or hold stray memory.
-    example:
-      op: grad-input
-      input: {shape: [2, 2, 2, 2]}
-      kernel: {shape: [1, 2, 3, 3]}
-      padding: [[4, 0], [4, 0]]
+    examples:
+      - op: grad-input
+        input: {shape: [2, 2, 2, 2]}
+        kernel: {shape: [1, 2, 3, 3]}
+        padding: [[4, 0], [4, 0]]

@@ -3,8 +3,8 @@ defects:
     library: openvino
     versions: ">=2026.5.1"
     backends: [openvino]
-    cpu: [avx2]
-    verdicts: [mismatch, differs]
+    needs: a processor with AVX2
+    symptoms: [stray-in-the-padding]
     when:
       - &one-plane
         op: conv
@@ -18,14 +18,15 @@ defects:
     reason: >-
       With one channel in and out, and a left or right pad wider than the kernel's span, outputs
       whose windows lie wholly in the padding hold other pixels or stray memory in place of zero.
-    example: {input: {shape: [2, 9]}, kernel: [[1]], padding: [0, 2]}
+    examples:
+      - {input: {shape: [2, 9]}, kernel: [[1]], padding: [0, 2]}
 
   - id: openvino-one-plane-takes-the-wrong-dilation
     library: openvino
     versions: ">=2026.5.1"
     backends: [openvino]
-    cpu: [avx2]
-    verdicts: [mismatch, differs]
+    needs: a processor with AVX2
+    symptoms: [depth-takes-the-heights-dilation]
     when:
       - op: conv
         in_channels: 1
@@ -37,37 +38,39 @@ defects:
     reason: >-
       In 3-D with one channel in and out, the vectorised columns step through the depth by the
       height's dilation.
-    example: {input: {shape: [1, 1, 3, 1, 8]}, kernel: {shape: [1, 1, 2, 1, 1]}, dilation: [2, 1, 1]}
+    examples:
+      - {input: {shape: [1, 1, 3, 1, 8]}, kernel: {shape: [1, 1, 2, 1, 1]}, dilation: [2, 1, 1]}
 
   - id: openvino-misrounds-bfloat16
     library: openvino
     versions: ">=2026.5.1"
-    backends: [openvino]
-    facts: {inference_precision: f32}
-    verdicts: [differs, mismatch]
+    backends: ["openvino,precision=f32"]
+    symptoms: [output-rounded-towards-zero]
     when: [{dtype: bfloat16, inexact: true}]
     reason: >-
       Its conversion from float32 rounds up only from an odd significand, so a bfloat16 output can be
       almost a whole unit off: 257.125 gives 256, and the nearest is 258.
-    example: {input: [[17]], kernel: [[15.125]], dtype: bfloat16}
+    examples:
+      - {input: [[17]], kernel: [[15.125]], dtype: bfloat16}
 
   - id: openvino-clamps-float64
     library: openvino
     versions: ">=2026.5.1"
     backends: [openvino]
-    verdicts: [mismatch, differs]
+    symptoms: [operands-clamped-to-float32]
     when: [{dtype: float64, non_finite: true}, {dtype: float64, past_float32: true}]
     reason: >-
       It computes a float64 model in float32, and clamps the operands on the way there. Inf, and any
       number above 3.4e38, becomes the largest float32, and the result looks finite.
-    example: {input: [[.inf]], kernel: [[1]], dtype: float64}
+    examples:
+      - {input: [[.inf]], kernel: [[1]], dtype: float64}
 
   - id: openvino-crashes-when-the-stride-skips-the-image
     library: openvino
     versions: ">=2026.5.1"
     backends: [openvino]
-    cpu: [avx2]
-    verdicts: [crash]
+    needs: a processor with AVX2
+    symptoms: [crash]
     when:
       - op: conv
         bias: true
@@ -79,34 +82,36 @@ defects:
     reason: >-
       A segmentation fault, where the stride steps from the left pad over the whole image into the
       right pad, with a bias and a dilation along the width.
-    example:
-      input: {shape: [1, 2, 1, 1]}
-      kernel: {shape: [1, 2, 1, 1]}
-      bias: true
-      stride: [1, 2]
-      dilation: [1, 2]
-      padding: 1
+    examples:
+      - input: {shape: [1, 2, 1, 1]}
+        kernel: {shape: [1, 2, 1, 1]}
+        bias: true
+        stride: [1, 2]
+        dilation: [1, 2]
+        padding: 1
 
   - id: openvino-crashes-on-a-wide-right-pad
     library: openvino
     versions: ">=2026.5.1"
     backends: [openvino]
-    cpu: [avx2]
-    verdicts: [crash]
+    needs: a processor with AVX2
+    symptoms: [crash]
     when: [{op: conv, bias: true, border: zeros, uneven_pads: true, after_width: ">= span_width"}]
     reason: >-
       A segmentation fault, with a bias, where the right pad is wider than the left and holds a
       whole window.
-    example: {input: [[1]], kernel: {shape: [2, 1, 1, 1]}, bias: true, padding: [0, [0, 1]]}
+    examples:
+      - {input: [[1]], kernel: {shape: [2, 1, 1, 1]}, bias: true, padding: [0, [0, 1]]}
 
   - id: openvino-transposed-pointwise-shifts
     library: openvino
     versions: ">=2026.5.1"
     backends: [openvino]
-    cpu: [avx2]
-    verdicts: [differs, mismatch]
+    needs: a processor with AVX2
+    symptoms: [crop-left-out]
     when: [{op: conv-transpose, kernel: 1, stride: 1, pad: "> 0", output_padding: "> 1"}]
     reason: >-
       Where the output padding makes up for the crop, so that a 1x1 transposed convolution keeps the
       input's size, the crop is left out.
-    example: {op: conv-transpose, input: {shape: [3, 1]}, kernel: [[2]], padding: [1, 0], output_padding: [2, 0]}
+    examples:
+      - {op: conv-transpose, input: {shape: [3, 1]}, kernel: [[2]], padding: [1, 0], output_padding: [2, 0]}

@@ -3,45 +3,47 @@ defects:
     library: torch
     versions: ">=2.13"
     backends: [torch]
-    verdicts: [differs, mismatch]
+    symptoms: [narrow-accumulator]
     when: [{op: [conv-transpose, grad-input, grad-kernel], dtype: [float16, bfloat16], inexact: true}]
     reason: >-
       Where oneDNN lacks the format, the CPU's transposed convolution and gradients add partial
       results in the output's own format, while the forward pass sums in float32. In bfloat16, 300
       ones add up to 256.
-    example:
-      op: conv-transpose
-      dtype: bfloat16
-      input: {shape: [1, 300], fill: ones}
-      kernel: {shape: [1, 300], fill: ones}
+    examples:
+      - op: conv-transpose
+        dtype: bfloat16
+        input: {shape: [1, 300], fill: ones}
+        kernel: {shape: [1, 300], fill: ones}
+      - op: conv-transpose
+        dtype: float16
+        input: {shape: [1, 2100], fill: ones}
+        kernel: {shape: [1, 2100], fill: ones}
 
   - id: torch-crashes-when-no-column-is-read
     library: torch
     versions: ">=2.13"
-    backends: [torch]
-    facts: {onednn: "on"}
-    verdicts: [crash]
+    backends: ["torch,onednn=on"]
+    symptoms: [crash]
     when: [{memory: channels-last, reads_no_column: true, stride_width: "> 1", dilation_width: "> 1"}]
     reason: >-
       oneDNN can die of a segmentation fault on channels-last data with a dilated width, where the
       stride steps over the image so that every window lies in the padding. It was seen in float32
       with AVX2, and in bfloat16 with AVX-512.
-    example:
-      input: {shape: [1, 2, 1, 1]}
-      kernel: {shape: [4, 1, 1, 1]}
-      bias: true
-      stride: [1, 2]
-      dilation: [1, 2]
-      padding: [0, 1]
-      groups: 2
-      memory: channels-last
+    examples:
+      - input: {shape: [1, 2, 1, 1]}
+        kernel: {shape: [4, 1, 1, 1]}
+        bias: true
+        stride: [1, 2]
+        dilation: [1, 2]
+        padding: [0, 1]
+        groups: 2
+        memory: channels-last
 
   - id: torch-crashes-on-one-column-in-wide-padding
     library: torch
     versions: ">=2.13"
-    backends: [torch]
-    facts: {onednn: "on"}
-    verdicts: [crash]
+    backends: ["torch,onednn=on"]
+    symptoms: [crash]
     when:
       - memory: channels-last
         bias: true
@@ -54,40 +56,38 @@ defects:
       oneDNN can die of a segmentation fault on a channels-last image of one column with a bias,
       where a strided, dilated kernel has whole windows in the padding. It was seen in float32 with
       AVX2.
-    example:
-      input: {shape: [1, 1, 4, 1]}
-      kernel: {shape: [1, 1, 4, 4]}
-      bias: true
-      stride: [1, 3]
-      dilation: [1, 2]
-      padding: [0, 16]
-      memory: channels-last
+    examples:
+      - input: {shape: [1, 1, 4, 1]}
+        kernel: {shape: [1, 1, 4, 4]}
+        bias: true
+        stride: [1, 3]
+        dilation: [1, 2]
+        padding: [0, 16]
+        memory: channels-last
 
   - id: torch-strided-pointwise-kernel-gradient
     library: torch
     versions: ">=2.13"
-    backends: [torch]
-    facts: {onednn: "on"}
-    verdicts: [differs, mismatch, crash, timeout]
+    backends: ["torch,onednn=on"]
+    symptoms: [sums-of-other-pixels, crash, timeout]
     when:
       - {op: grad-kernel, dtype: float32, memory: channels-last, kernel: 1, stride: "> 1", in_per_group: "< 8"}
     reason: >-
       On channels-last float32 data with fewer than eight input channels, oneDNN's gradient of the
       kernel of a strided 1x1 convolution can be wrong, or never finish. It was seen with AVX2.
-    example:
-      op: grad-kernel
-      input: {shape: [2, 2, 14, 14]}
-      kernel: {shape: [3, 2, 1, 1]}
-      stride: 2
-      memory: channels-last
+    examples:
+      - op: grad-kernel
+        input: {shape: [2, 2, 14, 14]}
+        kernel: {shape: [3, 2, 1, 1]}
+        stride: 2
+        memory: channels-last
 
   - id: torch-one-output-column-takes-the-wrong-stride
     library: torch
     versions: ">=2.13"
-    backends: [torch]
-    cpu: [avx512f]
-    facts: {onednn: "on"}
-    verdicts: [differs, mismatch]
+    backends: ["torch,onednn=on"]
+    needs: a processor with AVX-512
+    symptoms: [sums-of-other-pixels]
     when:
       - op: conv
         dtype: [float32, bfloat16]
@@ -101,9 +101,9 @@ defects:
     reason: >-
       On channels-last data with one input channel in a group and a single output column, oneDNN
       can step down the rows by the width's stride. It was confirmed on an emulated Sapphire Rapids.
-    example:
-      input: {shape: [1, 1, 6, 2]}
-      kernel: {shape: [1, 1, 4, 4]}
-      stride: [1, 2]
-      padding: [0, 1]
-      memory: channels-last
+    examples:
+      - input: {shape: [1, 1, 6, 2]}
+        kernel: {shape: [1, 1, 4, 4]}
+        stride: [1, 2]
+        padding: [0, 1]
+        memory: channels-last

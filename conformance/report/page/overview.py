@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from conformance.gate.decide import share_judged
+from conformance.gate.coverage import Coverage
 from conformance.report.page.grid import STATES, Grid, State
 from conformance.report.rewriting import not_as_written
 from conformance.report.text import title
@@ -16,8 +16,7 @@ _NARROWEST_BAR = 1.5
 class Column:
     backend: BackendRecord
     counts: Counter[State]
-    judged: float
-    """A percentage."""
+    coverage: Coverage
 
     @property
     def bar(self) -> list[tuple[State, float, float]]:
@@ -47,7 +46,7 @@ class Group:
 def columns(grid: Grid) -> list[Column]:
     cases = {case.id: case for case in grid.results.cases}
     return [
-        Column(backend, grid.counts(number), share_judged(backend, grid.column(number), cases))
+        Column(backend, grid.counts(number), Coverage.of(backend, grid.column(number), cases))
         for number, backend in enumerate(grid.results.backends)
     ]
 

@@ -1,0 +1,180 @@
+"""How much of a run put a backend to the test, and what it left out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from textwrap import shorten
+from typing import Self, get_args
+
+from conformance.backends.declaration import Declaration, Feature, features_needed
+from conformance.errors import FAILED, INCOMPLETE
+from conformance.meaning.dtypes import DTYPES
+from conformance.meaning.geometry import BORDERS
+from conformance.meaning.problem import MEMORY_ORDERS, OPS, Problem
+from conformance.results.model import JUDGED, BackendRecord, CaseRecord, Cell
+from conformance.text import counted, first_few, listed
+
+Need = tuple[str, str | int]
+"""A key of a declaration, and the value under it that a case needs."""
+
+# In a shard or a short search, a rarer value may have met only its few declined cases.
+_FEWEST_IN_A_SAMPLE = 10
+_MOST_REASONS = 3
+_TOO_WIDE = "the tolerance is so wide that zeros would pass"
+_NAMES: dict[Need, str] = {
+    **{("features", name): name.replace("pads", "padding") for name in get_args(Feature)},
+    **{("borders", name): f"the {name} border" for name in BORDERS},
+    **{("dtypes", name): name for name in DTYPES},
+    **{("memory", name): f"{name} memory" for name in MEMORY_ORDERS},
+    **{("ops", name): name for name in OPS},
+    **{("ranks", rank): f"{rank}-D" for rank in (1, 2, 3)},
+    ("features", "border"): "borders",
+    ("algorithm", "fft"): "an FFT",
+    ("algorithm", "winograd"): "Winograd",
+}
+
+
+class Coverage:
+    """Counts one backend's cells. Its scope is the cases with an output that it declares."""
+
+    def __init__(self, declaration: Declaration | None) -> None:
+        self._declaration = declaration or Declaration()
+        self.cells = self.judged = 0
+        self._offered = 0
+        """The cases with an output, without shipped ones of an op or a rank that it lacks."""
+        self._void_cases: list[str] = []
+        """The user's own cases that prove nothing."""
+        self.reasons: Counter[str] = Counter()
+        """Why cases in its scope were not judged."""
+        self._in_scope = self._passed_over = self._refusals = 0
+        self._wanted: set[frozenset[Need]] = set()
+        self._tested: set[frozenset[Need]] = set()
+        self._declined: Counter[tuple[frozenset[Need], str]] = Counter()
+
+    @classmethod
+    def of(
+        cls, backend: BackendRecord, column: Iterable[Cell], cases: Mapping[str, CaseRecord]
+    ) -> Self:
+        coverage = cls(backend.declaration)
+        for cell in column:
+            coverage.add(cell, cases[cell.case])
+        return coverage
+
+    def want_everything(self) -> None:
+        """Count as untested even what no case asked for, as a search keeps to the scope."""
+        self._wanted.add(frozenset(need for need in _NAMES if need[0] != "algorithm"))
+
+    def add(self, cell: Cell, case: CaseRecord) -> None:
+        self.cells += 1
+        if not case.has_output:
+            self._refusals += cell.verdict in JUDGED
+            return
+        declaration, first, needs = self._declaration, case.layers[0], _needs(case.layers)
+        if declaration.algorithm != "direct":
+            needs |= {("algorithm", declaration.arithmetic(p, None).algorithm) for p in case.layers}
+        is_out = cell.verdict == "unsupported" and any(map(declaration.declines, case.layers))
+        is_offered = first.op in declaration.ops and first.rank in declaration.ranks
+        self._offered += is_offered or not (is_out and case.shipped)
+        self._in_scope += not is_out
+        self._wanted.add(needs)
+        if cell.is_judged(case):
+            self.judged += 1
+            self._tested.add(needs)
+        elif not is_out and (cell.verdict == "unsupported" or cell.proves_nothing):
+            self.reasons[reason := _TOO_WIDE if cell.proves_nothing else cell.detail] += 1
+            if not cell.baselined:
+                self._passed_over += 1
+                self._declined[needs, reason] += 1
+                self._void_cases += [case.id] * (cell.proves_nothing and bool(case.file))
+
+    @property
+    def share(self) -> float:
+        """The percentage that was judged. Refusals alone can be all that a selection asks for."""
+        if not self._wanted:
+            return 100 * self._refusals / max(self.cells, 1)
+        return 100 * self.judged / max(self._offered, 1)
+
+    @property
+    def untested(self) -> list[str]:
+        """Name what some case needed and no judged case had."""
+        if not self._wanted:
+            return ["any valid problem that has an output"]
+        missing = set[Need]().union(*self._wanted) - self._tested_needs
+        if ("features", "pads") in missing:
+            missing.discard(("features", "border"))
+        if not missing.isdisjoint([("features", "pads"), ("features", "border")]):
+            missing = {need for need in missing if need[0] != "borders"}
+        if ("ops", "conv-transpose") in missing:
+            missing.discard(("features", "output_padding"))
+        names = [name for need, name in _NAMES.items() if need in missing]
+        integers = [name for name in names if name in DTYPES and DTYPES[name].is_integer]
+        tested = [DTYPES[str(value)] for key, value in self._tested_needs if key == "dtypes"]
+        if len(integers) > 2 and not any(dtype.is_integer for dtype in tested):
+            names[names.index(integers[0])] = "integers"
+            names = [name for name in names if name not in integers]
+        return names
+
+    def commonest_reasons(self) -> str:
+        return _commonest(self.reasons)
+
+    def shortfalls(
+        self, require: float | None, has_failed: bool, is_sample: bool
+    ) -> Iterator[tuple[int, str]]:
+        """Yield a status and a sentence without its subject where too little was judged."""
+        if not self.share and not has_failed:
+            why = self.commonest_reasons() or "each is outside what it takes, or has no output"
+            yield INCOMPLETE, f"had no case judged: {why}."
+        elif require is not None:
+            if self.share < require:
+                share = f"{self.share:.4g}% of the cases judged"
+                yield FAILED, f"had {share}; {require:g}% are required."
+        elif gap := self._most_of_its_scope() or self._declared_values(is_sample):
+            yield INCOMPLETE, f"{gap} To accept that, give --require or a baseline."
+        elif void := self._void_cases:
+            cases = first_few(void, len(void))
+            yield INCOMPLETE, f"was not judged on {cases}: {_TOO_WIDE}. Use other numbers."
+
+    def _most_of_its_scope(self) -> str | None:
+        if 2 * self._passed_over <= self._in_scope:
+            return None
+        count = f"{self._passed_over:,} of the {counted(self._in_scope, 'case')}"
+        return f"was not judged on {count} in its scope: {self.commonest_reasons()}."
+
+    def _declared_values(self, is_sample: bool) -> str | None:
+        tested, fewest = self._tested_needs, _FEWEST_IN_A_SAMPLE if is_sample else 1
+        declined = Counter[Need]()
+        for (needs, _), count in self._declined.items():
+            declined.update(dict.fromkeys(filter(self._is_listed, needs - tested), count))
+        skipped = {need for need, count in declined.items() if count >= fewest}
+        names = [name for need, name in _NAMES.items() if need in skipped]
+        reasons = Counter[str]()
+        for (needs, reason), count in self._declined.items():
+            reasons.update({reason: count} if needs & skipped else {})
+        if not names:
+            return None
+        return f"declares {listed(names)}, but was judged on no such case: {_commonest(reasons)}."
+
+    @property
+    def _tested_needs(self) -> set[Need]:
+        return set[Need]().union(*self._tested)
+
+    def _is_listed(self, need: Need) -> bool:
+        """A parameter in a signature is no promise to take every value of it."""
+        key, value = need
+        return key != "features" and value in (getattr(self._declaration, key) or ())
+
+
+def _commonest(reasons: Counter[str]) -> str:
+    words = (f"{shorten(reason, 200)} ({count:,})" for reason, count in reasons.most_common())
+    return first_few(words, len(reasons), _MOST_REASONS)
+
+
+@lru_cache(maxsize=8192)
+def _needs(layers: tuple[Problem, ...]) -> frozenset[Need]:
+    needs: set[Need] = set()
+    for problem in layers:
+        features = features_needed(problem)
+        needs |= {("ops", problem.op), ("ranks", problem.rank), ("dtypes", problem.dtype)}
+        needs |= {("memory", problem.memory), *[("features", name) for name in features]}
+        needs |= {("borders", problem.border)} if "pads" in features else set()
+    return frozenset(needs)

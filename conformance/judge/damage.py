@@ -1,0 +1,46 @@
+"""Measure how a call fails, so that an excuse for one failure does not cover another."""
+
+from typing import get_args
+
+import numpy as np
+
+from conformance.backends.messages import Outcome
+from conformance.diagnosis.search import Claims
+from conformance.judge.verdict import Judgement, nearest_expectation
+from conformance.meaning.dtypes import DTYPES
+from conformance.meaning.instance import Instance
+from conformance.results.model import Damage, FailureAspect
+
+
+def damage_of(instance: Instance, outcome: Outcome, judgement: Judgement, claims: Claims) -> Damage:
+    """Look at every aspect, since a verdict stops at the first that is wrong."""
+    problem, output = instance.problem, outcome.output
+    if output is None:
+        return _damage({judgement.verdict})
+    aspects = set[str]([judgement.aspect]) - {"values"}
+    aspects |= {"arguments"} if outcome.reply.modified else set()
+    if not problem.is_valid:
+        return _damage(aspects)
+    aspects |= {"dtype"} if output.dtype != DTYPES[problem.dtype].numpy else set()
+    if output.shape != problem.output_shape:
+        return _damage(aspects | {"shape"})
+    with np.errstate(all="ignore"):
+        expectation = nearest_expectation(instance, output.real, claims)
+        wrong = expectation.wrong(output.real)
+        errors = np.abs(output.real[wrong].astype(np.float64) - expectation.values[wrong])
+    finite = errors[np.isfinite(errors)]
+    aspects |= {"values"} if finite.size else set()
+    aspects |= {"nan"} if finite.size < errors.size else set()
+    return _damage(aspects or {"values"}, errors.size, float(finite.max(initial=0)))
+
+
+def combined(first: Damage | None, second: Damage) -> Damage:
+    if first is None:
+        return second
+    aspects = {*first.aspects, *second.aspects}
+    return _damage(set(aspects), first.wrong + second.wrong, max(first.error, second.error))
+
+
+def _damage(aspects: set[str], wrong: int = 0, error: float = 0) -> Damage:
+    ordered = tuple([aspect for aspect in get_args(FailureAspect) if aspect in aspects])
+    return Damage(aspects=ordered, wrong=wrong, error=error)

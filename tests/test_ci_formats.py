@@ -24,7 +24,8 @@ def test_junit_has_a_test_for_each_cell_and_for_the_gate(run, backend):
         "double": ["skipped"],
         "gate": ["failure"],
     }
-    assert [root.get(name) for name in ("tests", "failures", "skipped")] == ["5", "2", "1"]
+    assert [root.get(name) for name in ("tests", "failures", "skipped")] == ["5", "2", None]
+    assert [suite.get("skipped") for suite in root] == ["1", "0"]
     assert "differs: flip" in root.find(".//testcase[@name='wide']/failure").text
 
 

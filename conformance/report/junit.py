@@ -30,6 +30,7 @@ def junit_xml(results: Results) -> bytes:
         element.set("tests", str(len(list(element.iter("testcase")))))
         for attribute, tag in _COUNTED.items():
             element.set(attribute, str(len(list(element.iter(tag)))))
+    del root.attrib["skipped"]  # JUnit's schema has this count for a suite, but not for the root.
     text = _ILLEGAL.sub("\N{REPLACEMENT CHARACTER}", tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
 

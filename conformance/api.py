@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
-from conformance.backends.spec import BackendLike, parse_specs
+from conformance.backends.spec import BackendLike, BackendSpec, parse_specs
 from conformance.casefile.case import Case
 from conformance.casefile.loader import SLOW, SUITE, find_files, load_cases
 from conformance.casefile.selection import select
@@ -51,15 +51,18 @@ def run(
     A backend is the text that `--backend` takes, or a function or class. The options are the
     command's; no report is written unless `out` names a folder.
     """
-    paths, ids = [Path(path) for path in _listed(paths)], _listed(ids)
     outputs = Outputs(_path(out), _path(junit), _path(markdown))
-    outputs.spare(find_files(paths) + ([Path(baseline)] if baseline else []))
+    outputs.set_aside()
+    paths, ids = [Path(path) for path in _listed(paths)], _listed(ids)
+    specs = parse_specs(_listed(backends))
+    # Tensors and imported modules need no listing: `check` spares any file that we did not write.
+    outputs.check([*find_files(paths), *_files_of(specs), *([Path(baseline)] if baseline else [])])
     if shard is not None and not 1 <= shard[0] <= shard[1]:
         raise UsageError(f"there is no shard {shard[0]}/{shard[1]}; shards count from 1")
     policy = Policy(strict, require, _path(baseline), update_baseline)
     with Interrupts() as interrupts:
         # The workers import their libraries while the cases are read.
-        with Pool(parse_specs(_listed(backends)), timeout, show_output=show_output) as pool:
+        with Pool(specs, timeout, show_output=show_output) as pool:
             loaded = load_cases(paths, slow=slow or bool(ids) or SLOW in (k or "").lower(), ids=ids)
             whole = select(loaded, k, ids)
             cases = select(whole, shard=shard)
@@ -104,6 +107,13 @@ def _listed(items: Any) -> list[Any]:
 
 def _path(path: PathLike | None) -> Path | None:
     return None if path is None else Path(path)
+
+
+def _files_of(specs: list[BackendSpec]) -> list[Path]:
+    """Return whatever may name a file in these backends: FILE.py, or a word of a command."""
+    places = [spec.target.rpartition(":")[0] for spec in specs if isinstance(spec.target, str)]
+    words = [word for spec in specs for word in spec.command]
+    return [Path(name) for name in (*places, *words) if name]
 
 
 def _fingerprint(cases: list[Case]) -> str:

@@ -9,6 +9,7 @@ import typer
 
 from conformance import __version__
 from conformance.cli import fuzzing, importing, information, merging, porting, running
+from conformance.cli.gating import GatingCommand
 from conformance.errors import INCOMPLETE, ConformanceError
 from conformance.interrupts import treat_endings_as_ctrl_c
 
@@ -25,7 +26,7 @@ app = typer.Typer(
 )
 for module in running, fuzzing, porting, merging, importing, information:
     for name, command in module.COMMANDS.items():
-        app.command(name)(command)
+        app.command(name, cls=GatingCommand if name in ("run", "report") else None)(command)
 
 
 def _show_version(is_asked: bool) -> None:

@@ -36,8 +36,9 @@ def report(
     gc.disable()  # Results are many small objects that live to the end.
     # A file that is named twice is still one run.
     files = list({file.absolute(): file for file in map(results_file, paths or ())}.values())
-    outputs = Outputs(out, junit, markdown)
-    outputs.spare(files)
+    outputs = Outputs(out, junit, markdown, merged=files)
+    outputs.set_aside()
+    outputs.check()
     if not files:
         raise UsageError("there are no results to merge; name at least one results.json")
     results = merge({str(file): load_results(file) for file in files}, expect or ())

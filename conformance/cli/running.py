@@ -58,7 +58,9 @@ def run(
 ) -> None:
     """Run cases through backends, and write index.html and results.json."""
     from conformance.backends.launching import launched
+    from conformance.report.outputs import Outputs
 
+    Outputs(out, junit, markdown).set_aside()
     part = _parse_shard(shard)
     gc.disable()  # A run makes millions of small objects that live to its end, and no cycles.
     with launched(backend or ()) as specs:

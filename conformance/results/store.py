@@ -8,11 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from conformance.errors import InputError
-from conformance.files import write_atomically
+from conformance.files import RESULTS, SUPERSEDED, write_atomically
 from conformance.meaning.problem import AXIS_NAMES, Problem
 from conformance.results.model import FORMAT, Results
 
-RESULTS = "results.json"
 _PART = 4096
 
 
@@ -50,7 +49,13 @@ def load_results(path: Path) -> Results:
         results = msgspec.json.decode(data, type=Results)
         _check_consistency(results)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        reason = error.strerror
+        if not os.path.exists(path) and os.path.exists(f"{path}{SUPERSEDED}"):  # noqa: PTH110
+            reason = (
+                "the last run here did not finish, so run it again. "
+                f"The results from before that are in {path.name}{SUPERSEDED}."
+            )
+        raise InputError(f"{path}: {reason}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a whole results file: {error}") from None
     return results

@@ -8,6 +8,7 @@ import sys
 import time
 
 import pytest
+from conftest import needs
 from making import FIVE, HEAD, cells
 
 from conformance.interrupts import Interrupts
@@ -32,7 +33,7 @@ PYTEST = "pytest", "c.yaml", "--conformance-backend", "mine.py:f"
 def interrupt(write, tmp_path):
     """Signal a command once its backend has written `ready`, and wait for all its processes."""
 
-    def interrupt(arguments, source, number):
+    def interrupt(arguments, source, number, send=os.kill):
         write("mine.py", HEAD + source)
         write("c.yaml", FIVE)
         host = subprocess.Popen(
@@ -42,10 +43,11 @@ def interrupt(write, tmp_path):
             stderr=subprocess.STDOUT,
             text=True,
             preexec_fn=as_in_a_terminal,
+            process_group=0,
         )
         wait_until((tmp_path / "ready").exists)
         group = os.getpgid(int((tmp_path / "ready").read_text().split()[0]))
-        host.send_signal(number)
+        send(host.pid, number)
         output = host.communicate(timeout=60)[0]
         assert "Traceback" not in output
         wait_until(lambda: not is_running(group))
@@ -90,9 +92,19 @@ def test_what_was_judged_is_kept(interrupt, tmp_path, arguments, number, status)
     assert (results["interrupted"], list(cells(results))) == (True, ["n5", "n6"])
 
 
+@needs("xdist")
+def test_ctrl_c_under_xdist_keeps_what_was_judged(interrupt, tmp_path):
+    status, _ = interrupt((*PYTEST, "-n", "1"), HANGS_AT_THE_THIRD, signal.SIGINT, os.killpg)
+    assert status == pytest.ExitCode.INTERRUPTED
+    results = json.loads((tmp_path / "reports" / "results.json").read_text())
+    assert (results["interrupted"], list(cells(results))) == (True, ["n5", "n6"])
+
+
 @pytest.mark.parametrize("start", ["", THREADED], ids=["supervised", "threaded"])
-def test_a_killed_host_leaves_no_hung_worker(interrupt, start):
+def test_a_killed_host_leaves_no_hung_worker_and_no_old_results(interrupt, write, start):
+    earlier = write("reports/results.json", '{"format":1,"backends":[],"status":0}')
     assert interrupt(RUN, start + HANGS_AT_THE_THIRD, signal.SIGKILL)[0] == -signal.SIGKILL
+    assert [path.name for path in earlier.parent.iterdir()] == ["results.json.superseded"]
 
 
 def test_a_killed_host_leaves_no_hung_program(interrupt):

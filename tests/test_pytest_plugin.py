@@ -116,3 +116,63 @@ def test_the_shipped_suite_can_be_collected(session):
 def test_a_gating_option_is_never_ignored(session):
     status, output = session("--conformance-baseline", "nonesuch.yaml")
     assert (status, "there is no baseline" in output) == (pytest.ExitCode.USAGE_ERROR, True)
+
+
+def test_a_folder_gives_the_cases_that_the_command_finds(session, run, write):
+    case = "cases: [{{id: {}, input: [[1]], kernel: [[2]]}}]".format
+    for folder in "build", "dist/deep", "dist/ignored", ".hidden", "node_modules", "env":
+        write(f"cases/{folder}/more.yaml", case(folder))
+    write("cases/env/pyvenv.cfg", "")
+    write("cases/baseline.yaml", "baseline: 1\nbackends:\n- entries:\n  - cases: [a]")
+    for name in "conftest.py", "test_built.py":
+        write(f"cases/build/{name}", "raise SystemExit")
+    Path("cases/wide.yml").write_text(case("utf-16"), "utf-16")
+    Path("cases/zlink").symlink_to("dist")
+    found = {case.id for case in run().cases}
+    assert found - {"plain", "wide", "strided", "double"} == {
+        "build",
+        "dist/deep",
+        "dist/ignored",
+        "utf-16",
+    }
+    assert session(ON, "cases")[0] == 0
+    assert {case.id for case in load_results(Path("reports/results.json")).cases} == found
+    Path("cases/zlink").unlink()
+    assert session(ON, "--ignore=cases/dist/ignored")[0] == 0
+    results = load_results(Path("reports/results.json"))
+    assert {case.id for case in results.cases} == found - {"dist/ignored"}
+
+
+def test_a_suite_in_the_project_s_virtualenv_is_collected(session, write):
+    write(".venv/suite/a.yaml", "cases: [{id: installed, input: [[1]], kernel: [[2]]}]")
+    write(
+        "moved.py",
+        """
+        import pathlib, conformance.casefile.loader as loader
+        loader.SUITE = pathlib.Path(".venv/suite").absolute()
+        """,
+    )
+    status, output = session(ON, "-p", "moved", "--conformance-suite", "--collect-only", "-q")
+    assert (status, output.count(f"installed[{MINE}]")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("option", "status", "suffix"),
+    [
+        ("--collect-only", 0, ""),
+        ("--conformance-timeout=soon", 4, ".superseded"),
+        ("--nonesuch", 4, ".superseded"),
+    ],
+)
+def test_only_a_session_that_is_to_run_sets_the_report_aside(session, run, option, status, suffix):
+    run(out="reports")
+    assert session(ON, option)[0] == status
+    names = {path.name for path in Path("reports").iterdir()}
+    assert names == {f"index.html{suffix}", f"results.json{suffix}"}
+
+
+def test_a_page_of_the_user_s_is_refused(session, write):
+    page = write("reports/index.html", "<h1>Coverage</h1>")
+    status, output = session(ON)
+    assert (status, "Give --conformance-out another path" in output) == (4, True)
+    assert page.read_text() == "<h1>Coverage</h1>"

@@ -4,6 +4,7 @@ import filecmp
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,6 +27,7 @@ _PACKAGE = Path(__file__).parents[1]
 SUITE = _PACKAGE / "suite" if (_PACKAGE / "suite").is_dir() else _PACKAGE.parent / "cases"
 """The shipped cases: inside an installed package, and beside it in a checkout."""
 
+_MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta/history")
 _MOST_MISTAKES = 10
 _MOST_REREAD_ENTRIES = 1000  # Finding a mistake's line reads the file again up to there.
 
@@ -59,7 +61,7 @@ def find_files(paths: list[Path]) -> list[Path]:
     for path in paths:
         files = [path]
         if path.is_dir():
-            files = list(_files_under(path, set()))
+            files = list(files_under(path, set()))
             if not files:
                 raise InputError(f"{path}: this folder holds no .yaml file")
         for file in files:
@@ -67,14 +69,21 @@ def find_files(paths: list[Path]) -> list[Path]:
     return list(found.values())
 
 
-def _files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Yield the YAML files in order, through links but not round a loop, and no hidden ones."""
+def is_passed_over(path: Path) -> bool:
+    """Say whether a search of a folder leaves this out: it is hidden, or holds others' packages."""
+    if path.name.startswith(".") or path.name in ("node_modules", "__pycache__"):
+        return True
+    return any(os.path.isfile(path / mark) for mark in _MARKS_OF_AN_ENVIRONMENT)  # noqa: PTH113
+
+
+def files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Yield the YAML files in order, through links but not round a loop."""
     seen.add(folder.resolve())
-    for path in sorted(folder.glob("[!.]*")):
+    for path in sorted(filterfalse(is_passed_over, folder.glob("*"))):
         if not path.is_dir():
             yield from [path] if path.suffix.lower() in SUFFIXES else []
         elif path.resolve() not in seen:
-            yield from _files_under(path, seen)
+            yield from files_under(path, seen)
 
 
 def _load_file(path: Path, slow: bool, stems: set[str]) -> Iterator[tuple[int, Case]]:

@@ -1,6 +1,6 @@
 """Collect case files as tests. Unless that is asked for, nothing is loaded but this file."""
 
-from pathlib import Path
+from argparse import Namespace
 
 import pytest
 
@@ -24,21 +24,36 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="BACKEND",
         help="As `conformance run --backend`. May be repeated.",
     )
-    for name, metavar, kind, default, text in (
-        ("out", "DIR", Path, "reports", "The folder for index.html and results.json."),
-        ("baseline", "FILE", Path, None, "Accept the failures that FILE lists."),
-        ("require", "PERCENT", float, 0, "Fail a backend with less than this share judged."),
-        ("environment", "NAME", str, "", "Name this run's columns in a merged report."),
-        ("timeout", "SECONDS", float, 60, "The time limit of one call."),
+    # The values stay text here: a bad one must not stop pytest before the last report is set aside.
+    for name, metavar, default, text in (
+        ("out", "DIR", "reports", "The folder for index.html and results.json."),
+        ("baseline", "FILE", None, "Accept the failures that FILE lists."),
+        ("require", "PERCENT", "0", "Fail a backend with less than this share judged."),
+        ("environment", "NAME", "", "Name this run's columns in a merged report."),
+        ("timeout", "SECONDS", "60", "The time limit of one call."),
     ):
         option = f"--conformance-{name}"
-        group.addoption(option, metavar=metavar, type=kind, default=default, help=text)
+        group.addoption(option, metavar=metavar, default=default, help=text)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Act before a broken conftest.py or an unknown option can end the session."""
+    if _is_asked(early_config.known_args_namespace):
+        from conformance.pytest_plugin.session import set_aside
+
+        set_aside(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    # An option that makes the gate stricter must never be ignored for want of `--conformance`.
-    implying = "suite", "backend", "slow", "strict", "require", "baseline", "update_baseline"
-    if config.option.conformance or any(config.getoption(f"conformance_{n}") for n in implying):
+    if _is_asked(config.option):
         from conformance.pytest_plugin.session import start
 
         start(config)
+
+
+def _is_asked(option: Namespace) -> bool:
+    # An option that makes the gate stricter must never be ignored for want of `--conformance`.
+    implying = "suite", "backend", "slow", "strict", "baseline", "update_baseline"
+    is_implied = any(getattr(option, f"conformance_{name}") for name in implying)
+    return bool(option.conformance or is_implied or option.conformance_require != "0")

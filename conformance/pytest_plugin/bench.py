@@ -16,6 +16,7 @@ from conformance.gate.baseline import mark_against
 from conformance.gate.decide import is_accepted
 from conformance.gate.policy import Policy
 from conformance.results import model
+from conformance.results.pictures import Gallery
 from conformance.results.settle import settle
 from conformance.runner import FinishedRow, Runner
 
@@ -33,8 +34,13 @@ class Bench:
         self._runners: dict[str, Runner] = {}
         self._misused: dict[str, str] = {}
         self._rows: dict[str, dict[str, FinishedRow]] = defaultdict(dict)
+        self._paths: dict[Path, Path] = {}
+        self._latest: tuple[str, FinishedRow] | None = None
+        self._outlines: dict[str, model.Results] = {}
 
     def load(self, path: Path) -> list[Case]:
+        if self._paths.setdefault(path.resolve(), path) != path:
+            return []  # A link has led to this file before.
         cases = load_cases([os.path.relpath(path)], slow=self._slow)
         for case in cases:
             if (other := self.files.setdefault(case.id, path)) != path:
@@ -47,6 +53,7 @@ class Bench:
             raise ConformanceError(self._misused[backend])
         [row] = self._runner(backend).rows([case])
         self._rows[backend][case.id] = row
+        self._latest = backend, row
         # The row stays as it came, since the gate decides it again with all the others.
         record, cell = row.record, replace(row.cells[0])
         settle([cell])
@@ -57,6 +64,18 @@ class Bench:
             mark_against(self._baseline, cell, record)
         cell.ok = is_accepted(cell, record, self._policy.strict)
         return record, cell
+
+    def take_news(self) -> list[model.Results]:
+        """Return the cell that was just judged, if any, as undecided results without pictures."""
+        if self._latest is None:
+            return []
+        (backend, row), self._latest = self._latest, None
+        outline = self._outlines.get(backend)
+        # Results take long to gather, and beside their cells only the known defects change.
+        if outline is None or row.cells[0].defect not in (None, *(d.id for d in outline.defects)):
+            outline = replace(self._runners[backend].results([]), gallery=Gallery())
+            self._outlines[backend] = outline
+        return [replace(outline, cases=[row.record], cells=row.cells)]
 
     def finish(self) -> list[model.Results]:
         """Stop the backends, and return the undecided results of each."""

@@ -8,7 +8,6 @@ from typing import Any
 import pytest
 
 from conformance.casefile.case import Case
-from conformance.casefile.loader import SUFFIXES
 from conformance.errors import ConformanceError
 from conformance.pytest_plugin.bench import Bench
 from conformance.report.cells import diagnosis, status_of
@@ -20,19 +19,6 @@ BENCH = pytest.StashKey[Bench]()
 _ACTIVE_MARKERS = re.compile(
     r"_.*|skip|skipif|xfail|parametrize|usefixtures|filterwarnings|timeout|flaky|xdist_group"
 )
-# A file with a misspelt `cases:` still has a kernel, and should be an error, not a silence.
-_SIGN_OF_CASES = re.compile(rb"^\W*cases\W*:|\bkernel\W?\s*:", re.MULTILINE | re.IGNORECASE)
-_SIGN_OF_A_BASELINE = re.compile(rb"^baseline:", re.MULTILINE)
-
-
-def is_case_file(path: Path, is_named: bool) -> bool:
-    """Tell case files from the other YAML that a project keeps."""
-    if path.suffix.lower() not in SUFFIXES:
-        return False
-    if is_named:
-        return True
-    text = b"" if path.name.startswith(".") else path.read_bytes()
-    return bool(_SIGN_OF_CASES.search(text)) and not _SIGN_OF_A_BASELINE.search(text)
 
 
 class CaseFile(pytest.File):

@@ -1,47 +1,66 @@
 """Gather the cells of a pytest session, from all its processes, and put them through the gate."""
 
-from collections import Counter
+from argparse import Namespace
+from collections import Counter, defaultdict
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from conformance.backends.pool import check_timeout
 from conformance.backends.spec import parse_specs
 from conformance.casefile.loader import SUITE
-from conformance.errors import ConformanceError
+from conformance.errors import ConformanceError, UsageError
 from conformance.gate.baseline import Scope
 from conformance.gate.policy import Policy
-from conformance.interrupts import treat_endings_as_ctrl_c
+from conformance.interrupts import Interrupts, treat_endings_as_ctrl_c
 from conformance.pytest_plugin.bench import Bench
-from conformance.pytest_plugin.items import BENCH, CaseFile, CellItem, is_case_file
+from conformance.pytest_plugin.finding import Finder
+from conformance.pytest_plugin.items import BENCH, CellItem
 from conformance.report.outputs import Outputs
 from conformance.report.text import summary
 from conformance.results.merging import join
 from conformance.results.model import BackendRecord, Results
 
 _CHANNEL = "conformance"
+_LISTING_OPTIONS = (
+    "collectonly", "help", "version", "markers", "cacheshow", "showfixtures",
+    "show_fixtures_per_test", "setuponly", "setupplan",
+)  # fmt: skip
 
 
 class Share(msgspec.Struct):
-    """What one process knows at its end. Under xdist, each collects all and runs some."""
+    """What one process knows. Under xdist, each collects all and runs some."""
 
     parts: list[Results]
-    loaded: list[str]
-    files: list[str]
+    loaded: list[str] = []
+    files: list[str] = []
     """Relative to pytest's root where they can be, since hosts keep that in different places."""
-    selected: dict[str, int]
+    selected: dict[str, int] = {}
     """The number of tests of each backend."""
 
 
+def set_aside(config: pytest.Config, option: Namespace) -> None:
+    """Move the last report out of the way, unless this session is to run no test."""
+    try:
+        if not _only_lists(option):
+            _outputs(config, option).set_aside()
+    except ConformanceError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
 def start(config: pytest.Config) -> None:
+    set_aside(config, config.option)  # A plugin that a conftest.py loads misses the earlier call.
     config.addinivalue_line("markers", "conformance: a convolution case on one backend")
     if config.option.conformance_suite and str(SUITE) not in config.args:
         config.args.append(str(SUITE))
     treat_endings_as_ctrl_c()
     try:
         config.pluginmanager.register(Session(config), "conformance-session")
+        config.pluginmanager.register(Finder(config), "conformance-finder")
     except ConformanceError as error:
         raise pytest.UsageError(str(error)) from None
 
@@ -51,52 +70,72 @@ class Session:
         option, here = config.option, config.invocation_params.dir
         self._config = config
         self._is_xdist_worker = hasattr(config, "workerinput")
-        self._folder: Path = here / option.conformance_out
-        self._outputs = Outputs(self._folder)
-        check_timeout(option.conformance_timeout)
+        self._page: Path = here / option.conformance_out / "index.html"
+        self._outputs = _outputs(config, option)
+        baseline = here / option.conformance_baseline if option.conformance_baseline else None
+        if not (self._is_xdist_worker or _only_lists(option)):
+            self._outputs.check([baseline] if baseline else [])
+        check_timeout(timeout := _number(option, "timeout"))
         self._policy = Policy(
             option.conformance_strict,
-            option.conformance_require,
-            option.conformance_baseline and here / option.conformance_baseline,
+            _number(option, "require"),
+            baseline,
             option.conformance_update_baseline,
         )
         specs = parse_specs(option.conformance_backend)
         self._bench = config.stash[BENCH] = Bench(
-            specs, self._policy, option.conformance_timeout, option.conformance_slow
+            specs, self._policy, timeout, option.conformance_slow
         )
-        self._shares: list[Share] = []
+        self._news: dict[Any, list[str | bytes]] = defaultdict(list)
+        """By xdist worker, the shares that came with its tests' reports."""
+        self._has_sent_plan = False
         self._has_unread_files = False
         self._summary = ""
-
-    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> CaseFile | None:
-        if is_case_file(file_path, parent.session.isinitpath(file_path)):
-            return CaseFile.from_parent(parent, path=file_path)
-        return None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._has_unread_files |= report.failed
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        """Send each cell with its test's report: after Ctrl-C, xdist hears no more of a worker."""
+        report = yield
+        if self._is_xdist_worker and (parts := self._bench.take_news()):
+            share = Share(parts) if self._has_sent_plan else self._share(item.session, parts)
+            setattr(report, _CHANNEL, msgspec.json.encode(share).decode())
+            self._has_sent_plan = True
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if hasattr(report, "node") and (sent := vars(report).pop(_CHANNEL, None)):
+            self._news[report.node].append(sent)
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        """Take an xdist worker's cells. One that crashed sends none, and the gate sees the gap."""
+        """Take an xdist worker's last share, which has all its cells and their pictures too."""
         if sent := getattr(node, "workeroutput", {}).pop(_CHANNEL, None):
-            self._shares.append(msgspec.json.decode(sent, type=Share))
+            self._news[node] = [sent]
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        share = self._own_share(session)
+        with Interrupts() as interrupts:
+            interrupts.hold()
+            self._finish(session, exitstatus)
+
+    def _finish(self, session: pytest.Session, exitstatus: int) -> None:
+        share = self._share(session, self._bench.finish())
         if self._is_xdist_worker:
             self._config.workeroutput[_CHANNEL] = msgspec.json.encode(share)  # type: ignore[attr-defined]
             return
-        if self._only_lists() or exitstatus == pytest.ExitCode.USAGE_ERROR:
+        if _only_lists(self._config.option) or exitstatus == pytest.ExitCode.USAGE_ERROR:
             return
         try:
             is_cut_short = exitstatus == pytest.ExitCode.INTERRUPTED or self._has_unread_files
-            results = self._decide(self._shares or [share], is_cut_short)
+            results = self._decide([*map(_added_up, self._news.values())] or [share], is_cut_short)
             self._outputs.write(results)
         except ConformanceError as error:
             self._summary, session.exitstatus = f"error: {error}", pytest.ExitCode.USAGE_ERROR
             return
-        self._summary = f"{summary(results)}\nReport: {self._folder / 'index.html'}"
+        self._summary = f"{summary(results)}\nReport: {self._page}"
         if not results.ok and exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
@@ -105,16 +144,11 @@ class Session:
             terminalreporter.section("conformance")
             terminalreporter.line(self._summary)
 
-    def _only_lists(self) -> bool:
-        """Say whether pytest was asked for information, and so runs no test."""
-        names = "collectonly help markers showfixtures show_fixtures_per_test setuponly setupplan"
-        return any(getattr(self._config.option, name, False) for name in names.split())
-
-    def _own_share(self, session: pytest.Session) -> Share:
+    def _share(self, session: pytest.Session, parts: list[Results]) -> Share:
         root, files = self._config.rootpath, set(self._bench.files.values())
         tests = [item for item in getattr(session, "items", ()) if isinstance(item, CellItem)]
         return Share(
-            parts=self._bench.finish(),
+            parts=parts,
             loaded=list(self._bench.files),
             files=[str(f.relative_to(root) if f.is_relative_to(root) else f) for f in files],
             selected=Counter(backend for backend, _ in {(t.backend, t.case.id) for t in tests}),
@@ -143,3 +177,39 @@ class Session:
         paths = [self._config.rootpath / file for file in plan.files]
         self._policy.apply(results, Scope(paths, set(order), is_narrowed))
         return results
+
+
+def _added_up(sent: list[str | bytes]) -> Share:
+    """Make one share of all that a worker has sent, with one part for each backend."""
+    shares = [msgspec.json.decode(data, type=Share) for data in sent]
+    by_backend: dict[str, list[Results]] = defaultdict(list)
+    for part in (part for share in shares for part in share.parts):
+        by_backend[part.backends[0].name].append(part)
+    # A test that a plugin has run again counts by its last cell.
+    whole = [
+        replace(
+            parts[-1],
+            cases=list({case.id: case for part in parts for case in part.cases}.values()),
+            cells=list({cell.case: cell for part in parts for cell in part.cells}.values()),
+        )
+        for parts in by_backend.values()
+    ]
+    return replace(shares[0], parts=whole)
+
+
+def _outputs(config: pytest.Config, option: Namespace) -> Outputs:
+    folder = config.invocation_params.dir / option.conformance_out
+    return Outputs(folder, folder_option="--conformance-out")
+
+
+def _number(option: Namespace, name: str) -> float:
+    text = getattr(option, f"conformance_{name}")
+    try:
+        return float(text)
+    except ValueError:
+        raise UsageError(f"--conformance-{name} takes a number, not '{text}'") from None
+
+
+def _only_lists(option: Namespace) -> bool:
+    """Say whether pytest was asked for information, and so runs no test."""
+    return any(getattr(option, name, False) for name in _LISTING_OPTIONS)

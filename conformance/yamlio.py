@@ -44,6 +44,13 @@ class Typed(float):
     """Half a unit of its last decimal."""
 
 
+class BlankError(Exception):
+    """A key or a list's item has nothing after it, not even `null`."""
+
+    def __init__(self, keys: KeyPath) -> None:
+        self.keys = keys
+
+
 def as_json(document: Any) -> Any:
     """Return a document in JSON's types, with NaN and Inf as the text that YAML has for them."""
     return msgspec.to_builtins(document, enc_hook=lambda n: _SPELLED.get(repr(n), float(n)))
@@ -54,7 +61,7 @@ def key_name(text: str) -> str:
     return text.strip().lower().replace("-", "_")
 
 
-def read_yaml(path: Path, text_keys: Collection[str] = ()) -> Any:
+def read_yaml(path: Path, text_keys: Collection[str] = (), *, allow_blanks: bool = True) -> Any:
     """Return a file's one document, with its keys in lower case.
 
     Scalars under one of `text_keys` stay text, whatever they look like.
@@ -67,7 +74,7 @@ def read_yaml(path: Path, text_keys: Collection[str] = ()) -> Any:
     if len(source) > FILE_BYTES:
         raise InputError(f"{path}: the file is over the limit of {FILE_BYTES >> 20} MiB")
     try:
-        return _build(yaml.CBaseLoader(source), text_keys)
+        return _build(yaml.CBaseLoader(source), text_keys, allow_blanks)
     except yaml.MarkedYAMLError as error:
         raise InputError(_describe(error, path, source)) from None
     except yaml.reader.ReaderError as error:
@@ -96,7 +103,7 @@ def _refuse(event: events.Event, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]
 
 
-def _build(parser: Any, text_keys: Collection[str]) -> Any:
+def _build(parser: Any, text_keys: Collection[str], allow_blanks: bool) -> Any:
     documents: list[Any] = []
     parent: Any = documents
     key = _NO_KEY  # In a mapping, the key that awaits its value.
@@ -118,6 +125,9 @@ def _build(parser: Any, text_keys: Collection[str]) -> Any:
                 if key in parent:
                     raise _refuse(event, f"{event.value}: this key is given twice")
                 continue
+            if not (event.value or event.style or allow_blanks) and stack:
+                levels = [*stack[1:], (parent, key)]
+                raise BlankError(tuple(len(p) if k is _NO_KEY else k for p, k, *_ in levels))
             keeps_text = event.style or (event.value and (is_text or key in text_keys))
             value = event.value if keeps_text else _scalar(event.value)
             if event.anchor:

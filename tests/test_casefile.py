@@ -143,7 +143,6 @@ def test_the_command_exits_with_2_on_a_mistake(command, write):
         ("input: {shape: [2, 2]}, kernel: box", "add `expect: {error: true}`"),
         (f"{PLAIN}, bias: 1", "give `true`, or a list such as [1]"),
         ("input: {shape: [3, 3], fill: 300}, kernel: box, dtype: uint8", "uint8 cannot hold 300"),
-        ("input: [[9007199254740993]], kernel: [[1]], dtype: int64", "int64 cannot hold"),
         (f"{PLAIN}, expect: {{error: true, shape: [2, 2]}}", "has no output"),
         (f"{PLAIN}, expect: {{shape: }}", "expect.shape: it is blank"),
         (f"{PLAIN}, Expect: {{coverage: {{corner: }}}}", "it is blank"),

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from conformance.casefile import bounds, schema
+from conformance.casefile.bare_shapes import refuse_bare_shapes
 from conformance.casefile.case import DEFAULT_FILL, Case, Fill, Layer, MistakeError, Source
 from conformance.casefile.tensors import ShapedSource, TensorReader, numbers
 from conformance.errors import InputError
@@ -61,7 +62,7 @@ def _check_expect(expect: schema.Expect, op: str) -> None:
         )
     for key in "values", "coverage":
         if isinstance(nested := getattr(expect, key), list):
-            numbers(nested, ("expect", key))
+            numbers(nested, DTYPES["float64"], ("expect", key))
     if op != "conv" and (expect.coverage or expect.receptive_field):
         raise MistakeError(("expect",), "`coverage` and `receptive_field` need `op: conv`")
 
@@ -118,6 +119,7 @@ def _layers(spec: schema.CaseSpec, tensors: TensorReader) -> tuple[Layer, ...]:
             image = tensors.read(
                 spec.input, ("input",), dtype, "nc", None if kernel.is_plane else taken
             )
+            refuse_bare_shapes(spec, settings, key, image, kernel)
         layers.append(_layer(spec, settings, key, image, kernel, tensors))
         if not layers[-1].problem.is_valid:
             break

@@ -18,7 +18,7 @@ from conformance.casefile.tensors import TensorReader
 from conformance.errors import InputError
 from conformance.meaning.problem import AXIS_NAMES
 from conformance.validation import KeyPath, explain_rejection
-from conformance.yamlio import line_of, read_yaml
+from conformance.yamlio import BlankError, line_of, read_yaml
 
 SUFFIXES = (".yaml", ".yml")
 SLOW = "slow"
@@ -141,10 +141,15 @@ def _each(
 
 
 def _read(path: Path) -> schema.File:
-    document: Any = read_yaml(path, schema.TEXT_KEYS)
+    try:
+        document: Any = read_yaml(path, schema.TEXT_KEYS, allow_blanks=False)
+    except BlankError as blank:
+        if not _is_baseline(document := read_yaml(path)):
+            message = "it is blank. Give it a value, or remove it to take the default."
+            raise InputError(_place(path, blank.keys, message)) from None
     if document is None:
         raise InputError(f"{path}:1: the file is empty; it needs a list under `cases:`")
-    if isinstance(document, dict) and "baseline" in document and "cases" not in document:
+    if _is_baseline(document):
         return schema.File(cases=[])  # A baseline may well be kept in a folder of cases.
     if not isinstance(document, dict) or ("id" in document and "cases" not in document):
         raise InputError(f"{path}:1: cases go in a list under the key `cases:`")
@@ -152,6 +157,10 @@ def _read(path: Path) -> schema.File:
         return msgspec.convert(document, schema.File)
     except msgspec.ValidationError as error:
         raise InputError(_place(path, *explain_rejection(error, schema.File))) from None
+
+
+def _is_baseline(document: Any) -> bool:
+    return isinstance(document, dict) and "baseline" in document and "cases" not in document
 
 
 def _meant(case: Case) -> Case:
@@ -174,6 +183,6 @@ def _meant(case: Case) -> Case:
 
 
 def _place(path: Path, keys: KeyPath, message: str) -> str:
-    shown = keys[2:] if len(keys) > 2 else keys
+    shown = keys[2:] if len(keys) > 2 and keys[0] == "cases" else keys
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in shown)
     return f"{path}:{line_of(path, keys)}: {key.lstrip('.') or 'cases'}: {message}"

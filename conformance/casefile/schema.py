@@ -22,6 +22,8 @@ KernelName = Literal[
 Count = Annotated[int, Meta(ge=0)]
 Step = Annotated[int, Meta(ge=1, le=bounds.AXIS_LENGTH)]
 Width = Annotated[int, Meta(ge=0, le=bounds.AXIS_LENGTH)]
+Number = int | float
+"""An integer stays one until it has been checked, since a float could round it."""
 Numbers = Annotated[list[Any], Meta(description="Nested lists of numbers.")]
 
 TEXT_KEYS = frozenset({"id", "description", "tags", "file"})
@@ -38,20 +40,20 @@ class Edit(_Strict):
     """One element to overwrite. A negative index counts from the end."""
 
     at: list[int]
-    value: float
+    value: Number
 
 
 class TensorSpec(_Strict):
     """A tensor that is generated (`shape`), read (`file`) or typed out (`values`)."""
 
     shape: list[Count] | None = None
-    fill: FillName | float | None = None
+    fill: FillName | Number | None = None
     seed: int | None = None
     file: str | None = None
     values: Numbers | None = None
     layout: str | None = None
-    scale: float = 1.0
-    offset: float = 0.0
+    scale: Number = 1.0
+    offset: Number = 0.0
     set: list[Edit] = []
 
 
@@ -79,7 +81,7 @@ class Expect(_Strict):
 
 class Settings(_Strict):
     kernel: Numbers | KernelName | TensorSpec | None = None
-    bias: bool | list[float] | TensorSpec | None = None
+    bias: bool | list[Number] | TensorSpec | None = None
     stride: Step | list[Step] | None = None
     dilation: Step | list[Step] | None = None
     padding: PaddingWord | Width | list[Width | list[Width]] | None = None

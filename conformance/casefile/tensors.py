@@ -10,8 +10,9 @@ from msgspec import Struct
 from conformance.casefile import schema
 from conformance.casefile.case import DEFAULT_FILL, Fill, MistakeError, Source
 from conformance.casefile.files import read_image, read_npy
+from conformance.casefile.integers import EXACT_BELOW, check_integers, large_integers, refusal
 from conformance.errors import InputError, suggest
-from conformance.meaning.dtypes import Array, DType
+from conformance.meaning.dtypes import DTYPES, Array, DType
 from conformance.meaning.problem import Shape
 from conformance.validation import KeyPath
 
@@ -61,7 +62,7 @@ class TensorReader:
         if given.file is not None and given.values is not None:
             raise MistakeError(key, "give `file` or `values`, not both")
         if given.values is not None:
-            array = numbers(given.values, key)
+            array = numbers(given.values, _holder(given, dtype), key)
         elif given.file is not None:
             array, layout = self._file(given.file, (*key, "file"), layout, leading, channels)
         elif given.shape is None:
@@ -71,18 +72,9 @@ class TensorReader:
         ours = _arranged_shape(shape, order)
         if 0 in (ours[1:] if leading == "nc" else ours):
             raise MistakeError(key, f"the shape {list(shape)} is empty; only a batch may be")
-        edits = tuple(_edit(edit, shape, order, key) for edit in given.set)
+        edits = tuple(_edit(edit, shape, order, dtype, key) for edit in given.set)
         if array is None:
-            source: Source = _fill(given, edits)
-            if not dtype.is_integer and max(abs(given.scale), abs(given.offset)) > dtype.highest:
-                cast_exactly(np.array([given.scale, given.offset]), dtype, key)
-            typed = [given.fill] if isinstance(given.fill, float) else []
-            if typed or edits:
-                with np.errstate(all="ignore"):
-                    constants = np.r_[
-                        np.multiply(typed, given.scale) + given.offset, [e.value for e in edits]
-                    ]
-                cast_exactly(constants, dtype, key)
+            source: Source = _fill(given, edits, dtype, key)
         else:
             if given.fill is not None or given.seed is not None:
                 raise MistakeError(key, "`fill` and `seed` go with `shape` alone")
@@ -97,7 +89,8 @@ class TensorReader:
         """Read a tensor whose shape follows from the problem, and so may be left out."""
         if isinstance(given, schema.TensorSpec) and not (given.shape or given.file or given.values):
             order = list[int | None](range(len(shape)))
-            return _fill(given, tuple(_edit(edit, shape, order, key) for edit in given.set))
+            edited = tuple(_edit(edit, shape, order, dtype, key) for edit in given.set)
+            return _fill(given, edited, dtype, key)
         tensor = self.read(given, key, dtype, "nc")
         if tensor.shape[-len(shape) :] != shape or (len(shape) == 1 and not tensor.is_plane):
             found = tensor.shape[2:] if tensor.is_plane else tensor.shape
@@ -140,19 +133,21 @@ class TensorReader:
         arrangement: tuple[int | None, ...],
     ) -> Array:
         """Cases that take a file's numbers unedited, and arranged alike, share one array."""
-        is_edited = edits or given.scale != 1 or given.offset != 0
+        is_edited = edits or _is_scaled(given)
         shared = given.file, arrangement, dtype.name
         if given.file and not is_edited and shared in self._files:
             return self._files[shared]
+        holder = _holder(given, dtype)
+        check_integers(large_integers(array, holder), holder, key)
         if is_edited:
-            array = adjust(array.astype(np.float64), given.scale, given.offset, edits)
+            array = adjust(array.astype(np.float64), *_scaling(given, key), edits)
         cast = cast_exactly(array, dtype, key)
         if given.file and not is_edited:
             self._files[shared] = cast
         return cast
 
 
-def numbers(nested: list[Any], key: KeyPath) -> Array:
+def numbers(nested: list[Any], dtype: DType, key: KeyPath) -> Array:
     """Return nested lists as an array, and refuse ragged ones and anything but numbers."""
     shape, level = [], [nested]
     while level and all(isinstance(item, list) for item in level):
@@ -167,6 +162,7 @@ def numbers(nested: list[Any], key: KeyPath) -> Array:
         if isinstance(item, bool) or not isinstance(item, int | float):
             hint = " Separate numbers with commas." if " " in str(item) else ""
             raise MistakeError(key, f"{item!r:.40} is not a number.{hint}")
+    check_integers(level, dtype, key)
     return np.array(level, np.float64).reshape(shape)
 
 
@@ -184,9 +180,9 @@ def cast_exactly(array: Array, dtype: DType, key: KeyPath) -> Array:
         cast = np.ascontiguousarray(array.astype(dtype.numpy))
         lost = np.isinf(cast) & np.isfinite(array)
         if dtype.is_integer:  # Past 2^53, neither a typed number nor the reference is exact.
-            lost = (cast != array) | (np.abs(array.astype(np.float64)) >= 2**53)
+            lost = (cast != array) | (np.abs(array.astype(np.float64)) >= EXACT_BELOW)
     if lost.any():
-        raise MistakeError(key, f"{dtype.name} cannot hold {array[lost][0]:g}; set another `dtype`")
+        raise refusal(array[lost][0].item(), dtype, key)
     cast.flags.writeable = False
     return cast
 
@@ -222,18 +218,48 @@ def _arranged_shape(shape: Shape, order: list[int | None]) -> Shape:
     return tuple([1 if axis is None else shape[axis] for axis in order])
 
 
-def _fill(given: schema.TensorSpec, edits: tuple[schema.Edit, ...]) -> Fill:
+def _is_scaled(given: schema.TensorSpec) -> bool:
+    return given.scale != 1 or given.offset != 0
+
+
+def _holder(given: schema.TensorSpec, dtype: DType) -> DType:
+    """Return the format that has to hold a tensor's numbers as they are given."""
+    return DTYPES["float64"] if _is_scaled(given) else dtype
+
+
+def _scaling(given: schema.TensorSpec, key: KeyPath) -> tuple[float, float]:
+    if _is_scaled(given):
+        check_integers((given.scale, given.offset), DTYPES["float64"], key)
+    return float(given.scale), float(given.offset)
+
+
+def _fill(
+    given: schema.TensorSpec, edits: tuple[schema.Edit, ...], dtype: DType, key: KeyPath
+) -> Fill:
     name = DEFAULT_FILL.name if given.fill is None else given.fill
-    fill = Fill(name, given.seed, given.scale, given.offset, edits)
+    scale, offset = _scaling(given, key)
+    if not dtype.is_integer and max(abs(scale), abs(offset)) > dtype.highest:
+        cast_exactly(np.array([scale, offset]), dtype, key)
+    constants = [edit.value for edit in edits]
+    if not isinstance(name, str):
+        check_integers([name], _holder(given, dtype), key)
+        name = float(name)
+        constants.append(name * scale + offset)
+    if constants:
+        cast_exactly(np.array(constants), dtype, key)
+    fill = Fill(name, given.seed, scale, offset, edits)
     return DEFAULT_FILL if fill == DEFAULT_FILL else fill
 
 
-def _edit(edit: schema.Edit, shape: Shape, order: list[int | None], key: KeyPath) -> schema.Edit:
+def _edit(
+    edit: schema.Edit, shape: Shape, order: list[int | None], dtype: DType, key: KeyPath
+) -> schema.Edit:
     fits = len(edit.at) == len(shape) and all(
         -n <= i < n for i, n in zip(edit.at, shape, strict=True)
     )
     if not fits:
         raise MistakeError((*key, "set"), f"{edit.at} is not an index into the shape {list(shape)}")
+    check_integers([edit.value], dtype, key)
     return schema.Edit(
-        at=[0 if axis is None else edit.at[axis] for axis in order], value=edit.value
+        at=[0 if axis is None else edit.at[axis] for axis in order], value=float(edit.value)
     )

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from typing import Annotated, NoReturn
 
 import typer
@@ -49,6 +50,7 @@ def main() -> None:
     # The cores belong to the workers; the reference's small products gain nothing from threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     treat_endings_as_ctrl_c()
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:

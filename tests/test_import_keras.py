@@ -117,6 +117,13 @@ def check_a_direct_call_of_tensorflow_is_listed():
         assert [skip.layer for skip in imported(model)[0].skipped] == ["raw"]
 
 
+def check_fake_quantisation_is_said_to_be_dropped():
+    image = keras.Input((5, 5, 2))
+    rounded = keras.quantizers.fake_quant_with_min_max_vars(image, -1.0, 1.0)
+    summary = imported(keras.Model(image, layers.Conv2D(2, 1)(rounded)))[0]
+    assert "says nothing about the quantised model" in str(summary)
+
+
 @pytest.fixture(scope="module")
 def failures():
     return failures_of(__file__, KERAS_BACKEND=ENGINE)

@@ -237,6 +237,59 @@ def test_whatever_is_not_imported_is_listed():
     assert summary.notes == ["y gets a generated kernel: it is computed when the model runs"]
 
 
+def test_dropped_quantisation_is_said_everywhere(tmp_path):
+    nodes = [
+        node("QuantizeLinear", "x scale", "bytes"),
+        node("DequantizeLinear", "bytes scale", "rounded"),
+        node("Conv", "rounded w", "y"),
+    ]
+    path, words = tmp_path / "cases.yaml", "a pass says nothing about the quantised model"
+    with pytest.warns(UserWarning, match=words):
+        summary = conformance.import_model(model_of(nodes, scale=np.float32(99)), out=path)
+    assert summary.dropped_quantisation == ["bytes", "rounded"]
+    for text in str(summary), path.read_text().partition("cases:")[0]:
+        assert words in text
+        assert "activations and all other layers are left out" in text
+
+
+def import_to(path, scale=1, **attributes):
+    model = model_of([node("Conv", "x w", "y", **attributes)], w=noise(2, 2, 3, 2) * scale)
+    return conformance.import_model(model, out=path, weights=True)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda path: path.write_text("cases: [{id: mine, input: [[1]], kernel: [[1]]}]"),
+        lambda path: path.write_text(path.read_text().replace("id: y", "id: first")),
+        lambda path: path.write_text(path.read_text() + "# Checked on the board.\n"),
+        lambda path: np.save(path.parent / "cases.weights/1-y.kernel.npy", noise(2, 2, 3, 2)),
+        lambda path: path.rename(path.with_name("mine.yaml")),
+    ],
+    ids=["written", "changed", "added-to", "weights", "moved"],
+)
+def test_an_import_replaces_its_own_files_until_they_are_edited(tmp_path, edit):
+    import_to(path := tmp_path / "cases.yaml")
+    import_to(path, scale=2, strides=[2, 2])
+    edit(path)
+    before = {file: file.read_bytes() for file in tmp_path.rglob("*.*") if file.is_file()}
+    with pytest.raises(conformance.InputError, match="would be overwritten"):
+        import_to(path, scale=3)
+    assert {file: file.read_bytes() for file in tmp_path.rglob("*.*") if file.is_file()} == before
+
+
+def test_a_file_without_a_checksum_is_replaced_only_by_the_same_cases(tmp_path):
+    import_to(path := tmp_path / "cases.yaml")
+    new = path.read_text()
+    cases = "".join(line for line in new.splitlines(True) if not line.startswith("#"))
+    path.write_text(old := f"# The convolutions of the model.\n{cases}")
+    import_to(path)
+    assert path.read_text() == new
+    path.write_text(old + "  stride: 2\n")
+    with pytest.raises(conformance.InputError, match="would be overwritten"):
+        import_to(path)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
 def test_the_dtype_is_kept(dtype):
     kernel = noise(2, 2, 3, 2).astype(dtype)

@@ -145,6 +145,23 @@ def check_quantised_layers_are_listed():
     assert [(s.layer, "quantized.conv2d" in s.reason) for s in summary.skipped] == [("2", True)]
 
 
+def check_fake_quantisation_is_said_to_be_dropped():
+    from torch.ao import quantization
+
+    class ByHand(nn.Module):
+        def forward(self, x):
+            return torch.fake_quantize_per_tensor_affine(x, 0.1, 0, 0, 255)
+
+    config = quantization.default_qat_qconfig
+    for layer, names in [
+        (quantization.QuantStub(), []),
+        (ByHand(), ["0"]),
+        (torch.ao.nn.qat.Conv2d(2, 2, 1, qconfig=config), ["0.weight_fake_quant"]),
+    ]:
+        summary = imported(nn.Sequential(layer, nn.Conv2d(2, 2, 1)), noise(1, 2, 5, 5))[0]
+        assert summary.dropped_quantisation == names
+
+
 @pytest.fixture(scope="module")
 def failures():
     return failures_of(__file__)

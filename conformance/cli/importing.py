@@ -34,10 +34,12 @@ def import_(
 
     For a PyTorch or Keras model, call conformance.import_model from Python.
     """
-    from conformance.importing import SkippedLayerWarning, import_model
+    from conformance.importing import DroppedQuantisationWarning, SkippedLayerWarning, import_model
 
     dims, shapes = dict(map(_parse_dim, dim or ())), dict(map(_parse_shape, shape or ()))
-    with warnings.catch_warnings(action="ignore", category=SkippedLayerWarning):
+    with warnings.catch_warnings():
+        for printed in DroppedQuantisationWarning, SkippedLayerWarning:
+            warnings.simplefilter("ignore", printed)
         print(import_model(model, out=out, weights=weights, dims=dims, shapes=shapes))
 
 

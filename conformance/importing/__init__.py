@@ -8,12 +8,18 @@ from typing import Any
 
 from conformance.casefile.loader import SUFFIXES
 from conformance.errors import UsageError
-from conformance.importing.cases import Imported, SkippedLayerWarning, collect_cases
+from conformance.importing.cases import (
+    DroppedQuantisationWarning,
+    Imported,
+    SkippedLayerWarning,
+    collect_cases,
+)
 from conformance.importing.inputs import RequestedSizes
 from conformance.importing.readers import read_model
 from conformance.importing.survey import Survey
+from conformance.importing.writing import check_case_file
 
-__all__ = ["Imported", "SkippedLayerWarning", "import_model"]
+__all__ = ["DroppedQuantisationWarning", "Imported", "SkippedLayerWarning", "import_model"]
 
 
 def import_model(
@@ -38,9 +44,13 @@ def import_model(
         raise UsageError(f"cases are written to a .yaml file, not to {path}")
     if weights and path is None:
         raise UsageError("weights are saved beside the case file, so they need `out`")
+    if path is not None:
+        check_case_file(path)
     survey = Survey(wants_weights=weights)
     read_model(model, example_input, RequestedSizes(dims or {}, shapes or {}), survey)
     imported = collect_cases(survey, path)
+    if imported.dropped_quantisation:
+        warnings.warn(imported.remarks()[0], DroppedQuantisationWarning, stacklevel=2)
     if imported.skipped:
         warnings.warn("\n".join(imported.skipped_lines()), SkippedLayerWarning, stacklevel=2)
     return imported

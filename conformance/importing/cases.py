@@ -17,18 +17,23 @@ from conformance.casefile.case import Layer, MistakeError
 from conformance.casefile.tensors import TensorReader
 from conformance.casefile.writer import definition_of, dump_cases
 from conformance.errors import InputError
-from conformance.files import write_atomically
 from conformance.importing.padding import fold_pads
 from conformance.importing.survey import ConvolutionCall, Skipped, Survey
+from conformance.importing.writing import write_case_file
 from conformance.meaning.dtypes import DTYPES, Array
-from conformance.text import counted, printable
+from conformance.text import counted, first_few, printable
 
 _LIKELY_BACKENDS = ("torch", "tensorflow", "onnxruntime")
 _LONGEST_ID = 200
+_SCOPE = "Cases hold the convolutions alone: activations and all other layers are left out."
 
 
 class SkippedLayerWarning(UserWarning):
     """A model holds a convolution that no case covers."""
+
+
+class DroppedQuantisationWarning(UserWarning):
+    """A model is quantised, and its cases are not."""
 
 
 @dataclass
@@ -43,6 +48,8 @@ class Imported:
     """By a case's id, the layers that it stands for."""
     skipped: list[Skipped]
     notes: list[str]
+    dropped_quantisation: list[str]
+    """The layers, nodes or operators that quantise in the model, and that the cases leave out."""
 
     def skipped_lines(self) -> list[str]:
         return [_printable(f"Skipped {layer}: {reason}") for layer, reason in self.skipped]
@@ -53,7 +60,7 @@ class Imported:
     def __str__(self) -> str:
         count = sum(map(len, self.layers.values()))
         headline = f"{counted(len(self.cases), 'case')} from {counted(count, 'convolution')}"
-        lines = [_printable(f"Imported {headline} of {self.source}."), *self.remarks()]
+        lines = [_printable(f"Imported {headline} of {self.source}."), _SCOPE, *self.remarks()]
         if self.path is not None:
             installed = [name for name in _LIKELY_BACKENDS if importlib.util.find_spec(name)]
             backends = "".join(f" --backend {name}" for name in installed or _LIKELY_BACKENDS)
@@ -80,27 +87,39 @@ class _Group:
 
 def collect_cases(survey: Survey, path: Path | None) -> Imported:
     groups = _group(survey)
-    imported = Imported(survey.source, path, [], {}, survey.skipped, [*dict.fromkeys(survey.notes)])
+    notes, quantisers = [*dict.fromkeys(survey.notes)], [*dict.fromkeys(survey.quantisers)]
+    if quantisers and groups:
+        notes.insert(
+            0,
+            f"the quantisation was dropped ({first_few(quantisers, len(quantisers))}). These cases "
+            "are floating-point, so a pass says nothing about the quantised model.",
+        )
+    imported = Imported(survey.source, path, [], {}, survey.skipped, notes, quantisers)
     if not groups:
         problem = "no convolution that can be imported" if survey.skipped else "no convolution"
         remarks = imported.remarks() if survey.skipped else []
         raise InputError("\n".join([f"{survey.source} has {problem}", *remarks]))
     uses: Counter[str] = Counter()
+    weights: dict[str, bytes] = {}
+    folder = path and f"{path.stem}.weights"
     for number, group in enumerate(groups, 1):
         name = case_id = _printable(next(iter(group.pads)))[-_LONGEST_ID:]
         while case_id in imported.layers:
             uses[name] += 1
             case_id = f"{name}-{uses[name] + 1}"
-        case = {"id": case_id, "description": group.description()}
+        case: dict[str, Any] = {"id": case_id, "description": group.description()}
         if any(before != after for before, after in group.layer.problem.pads):
             case["tags"] = "uneven-padding"
-        files = {} if path is None else _save_weights(group.weights, path, f"{number}-{case_id}")
-        imported.cases.append(case | definition_of(group.layer) | files)
+        case |= definition_of(group.layer)
+        for key, array in group.weights.items():
+            stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", f"{number}-{case_id}")[:100]
+            weights[file := f"{folder}/{stem}.{key}.npy"] = _as_npy(array)
+            case[key] = {"file": file, "shape": list(array.shape)}
+        imported.cases.append(case)
         imported.layers[case_id] = list(group.pads)
     if path is not None:
-        header = [_printable(f"The convolutions of {survey.source}."), *imported.remarks()]
-        comments = "".join(f"# {line}\n" for line in header)
-        write_atomically(path, (comments + dump_cases(imported.cases)).encode())
+        header = [_printable(f"The convolutions of {survey.source}."), _SCOPE, *imported.remarks()]
+        write_case_file(path, header, dump_cases(imported.cases), weights)
     return imported
 
 
@@ -148,16 +167,9 @@ def _layer_of(found: ConvolutionCall) -> Layer:
     return case.layers[0]
 
 
-def _save_weights(weights: dict[str, Array], path: Path, name: str) -> dict[str, Any]:
-    """Write the arrays into a folder beside the case file, and return the keys that name them."""
-    stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", name)[:100]
-    keys = {}
-    for key, array in weights.items():
-        file, data = f"{path.stem}.weights/{stem}.{key}.npy", io.BytesIO()
-        np.save(data, array, allow_pickle=False)
-        write_atomically(path.parent / file, data.getvalue())
-        keys[key] = {"file": file, "shape": list(array.shape)}
-    return keys
+def _as_npy(array: Array) -> bytes:
+    np.save(data := io.BytesIO(), array, allow_pickle=False)
+    return data.getvalue()
 
 
 def _printable(text: str) -> str:

@@ -102,6 +102,7 @@ class _Watcher:
 
     def _on_tensorflow_op(self, operator: str | bytes, *_: Any, **__: Any) -> None:
         operator = operator if isinstance(operator, str) else operator.decode()
+        self._survey.see(self._name(), operator)
         if operator.startswith(_TENSORFLOW_OPERATORS) and not self._is_inside_a_call:
             self._survey.skip(self._name(), f"it calls TensorFlow's {operator} without keras.ops")
 
@@ -109,6 +110,7 @@ class _Watcher:
         def tracked(operation: Any, *args: Any, **kwargs: Any) -> Any:
             first, depth = len(self._consumed), len(self._stack)
             self._stack.append(operation)
+            self._survey.see(self._name(), type(operation).__name__)
             if isinstance(operation, keras.layers.TimeDistributed):  # It bypasses `__call__`.
                 self._stack.append(operation.layer)
             try:

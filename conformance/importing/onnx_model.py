@@ -80,6 +80,7 @@ def _walk(graph: Any, scope: GraphTensors, prefix: str, survey: Survey) -> None:
     for node in graph.node:
         typed, name = scope.visit(node), prefix + _name_of(node)
         image, kernel, bias = operands(node, 3)
+        survey.see(name, node.op_type)
         if _is(node, *_CONVOLUTIONS):
             try:
                 found = replace(convolution_of(node, name, scope), pad=pads.get(image))

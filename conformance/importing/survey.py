@@ -9,6 +9,9 @@ from conformance.meaning.dtypes import Array
 from conformance.meaning.geometry import Border, Pad, PaddingWord
 from conformance.meaning.problem import Shape
 
+# Not PyTorch's stubs and wrappers, which do nothing until the model is converted, nor a quantile.
+_QUANTISER = re.compile("quant(?!stub|wrapper|izable|i[lt]|um)|^QLinear", re.IGNORECASE)
+
 
 class UndeterminedError(Exception):
     """The model does not say something that a case needs. The message is the reason."""
@@ -63,6 +66,7 @@ class Survey:
     convolutions: list[ConvolutionCall] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    quantisers: list[str] = field(default_factory=list)
 
     def add(self, found: ConvolutionCall, read: Callable[[Any], Array], **tensors: Any) -> None:
         """Keep a convolution. `read` turns its `kernel` and `bias` into arrays, on request."""
@@ -73,6 +77,11 @@ class Survey:
                     found.weights[key] = read(tensor)
                 except UndeterminedError as reason:
                     self.notes.append(f"{found.name} gets a generated {key}: {reason}")
+
+    def see(self, layer: str, operator: str) -> None:
+        """Note a step that quantises, if the name of its operator or class says that it does."""
+        if _QUANTISER.search(operator):
+            self.quantisers.append(layer)
 
     def skip(self, layer: str, reason: str) -> None:
         if Skipped(layer, reason) not in self.skipped:

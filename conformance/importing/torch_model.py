@@ -141,6 +141,7 @@ class _Watcher:
     def _enter(self, module: Any, _: Any) -> None:
         self._stack.append(module)
         self._called.add(module)
+        self._survey.see(self._layer, type(module).__name__)
 
     def _leave(self, *_: Any) -> None:
         self._stack.pop()
@@ -160,6 +161,7 @@ class _Watcher:
         operator = getattr(function, "__name__", "").partition(".")[0]
         names = next((v for k, v in _PARAMETERS.items() if re.fullmatch(k, operator)), "")
         call = dict(zip(names.split(), args, strict=False)) | kwargs
+        self._survey.see(self._layer, operator)
         is_convolution = is_like_a_convolution(operator)
         if is_convolution and ("quantized" in str(function) or not names):
             self._survey.skip(

@@ -131,6 +131,7 @@ def test_a_number_that_is_kept_or_has_a_point_gives_none(one):
         "input: [1, 8, 4, 5], kernel: [8, 2, 4, 4], op: conv-transpose",
         "input: [1, 2, 8, 9, 7], kernel: [4, 2, 3, 3, 3]",
         "input: [28, 28], kernel: [3, 3]",
+        "input: [1, 1, 28, 28], kernel: [3, 3]",
         "input: [1, 1, 28], kernel: {shape: [8, 1, 3]}",
         "input: {shape: [1, 1, 28]}, kernel: [8, 1, 3]",
         "input: [1, 3, 9, 9], kernel: box",

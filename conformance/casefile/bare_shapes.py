@@ -47,11 +47,12 @@ def _as_shape(given: Any) -> Shape | None:
 
 def _fit(image: Shape, kernel: Shape, groups: int, is_transposed: bool) -> bool:
     """Say whether these make a likely layer, in our axis order or with the channels last."""
+    # A square kernel on a larger square image gives it away, whatever the channels.
+    is_square = 1 < kernel[-1] == kernel[-2] < image[-1] - 1 == image[-2] - 1
+    if is_square and 3 not in (len(image), len(kernel)):
+        return True
     if len(image) != len(kernel):
         return False
-    # A square kernel on a larger square image gives it away, whatever the channels.
-    if len(image) != 3 and 1 < kernel[-1] == kernel[-2] < image[-1] - 1 == image[-2] - 1:
-        return True
     if is_transposed:
         return len(image) > 2 and image[1] == kernel[0]
     readings = [

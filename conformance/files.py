@@ -18,7 +18,7 @@ SUPERSEDED = ".superseded"
 """Ends the name of an earlier run's file once a later run has started."""
 
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d{1,9})")
-_SEAL = "conformance replaces this file only while it is unedited. Checksum:"
+_SEAL = "This file was generated, and is replaced only while it is unedited. Checksum:"
 
 
 def is_stream(path: Path) -> bool:

@@ -17,7 +17,7 @@ from conformance.gate.baseline import Scope
 from conformance.gate.policy import Policy
 from conformance.interrupts import Interrupts
 from conformance.report.outputs import Outputs
-from conformance.report.text import summary
+from conformance.report.text import rerun_options, summary
 from conformance.results.model import Results
 from conformance.runner import Runner
 
@@ -36,7 +36,7 @@ def run(
     slow: bool = False,
     shard: tuple[int, int] | None = None,
     strict: bool = False,
-    require: float = 0,
+    require: float | None = None,
     baseline: PathLike | None = None,
     update_baseline: bool = False,
     environment: str = "",
@@ -59,7 +59,8 @@ def run(
     outputs.check([*find_files(paths), *_files_of(specs), *([Path(baseline)] if baseline else [])])
     if shard is not None and not 1 <= shard[0] <= shard[1]:
         raise UsageError(f"there is no shard {shard[0]}/{shard[1]}; shards count from 1")
-    policy = Policy(strict, require, _path(baseline), update_baseline)
+    rerun = rerun_options(_path(out), _path(baseline), timeout)
+    policy = Policy(strict, require, _path(baseline), update_baseline, rerun)
     with Interrupts() as interrupts:
         # The workers import their libraries while the cases are read.
         with Pool(specs, timeout, show_output=show_output) as pool:

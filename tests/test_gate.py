@@ -82,7 +82,7 @@ def test_truncated_results(command, run, tmp_path):
     assert "only 3 of its 4 cases" in done.out
     path.write_bytes(path.read_bytes()[:-200])
     done = command("report", path)
-    assert (done.status, done.results["status"]) == (2, 3), "the earlier report is left as it was"
+    assert (done.status, done.results) == (2, None), "the earlier report is set aside"
     assert "not a whole results file" in done.err
 
 
@@ -117,7 +117,7 @@ def test_a_run_that_cannot_start_fails_and_loses_nothing(command, run, tmp_path,
     done = command(*RUN, *options)
     assert done.status == 2
     assert message in done.err
-    assert {path: path.read_bytes() for path in before} == before
+    assert {p: p.with_name(f"{p.name}.superseded").read_bytes() for p in before} == before
 
 
 def test_the_function_has_the_options_of_the_command():
@@ -134,7 +134,7 @@ def test_a_lost_standard_output_loses_no_results(tmp_path, redirection, status):
     assert json.loads((tmp_path / "reports" / "results.json").read_text())["status"] == 0
 
 
-def test_a_full_disk_leaves_the_baseline_and_the_results_as_they_were(run, backend, tmp_path):
+def test_a_full_disk_loses_neither_the_baseline_nor_the_results(run, backend, tmp_path):
     run(baseline="b.yaml", update_baseline=True, out="reports")
     backend(flips=True)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
@@ -142,7 +142,8 @@ def test_a_full_disk_leaves_the_baseline_and_the_results_as_they_were(run, backe
         script = f'ulimit -f 0; "$0" -m conformance {" ".join(RUN)} {options}'
         done = subprocess.run(["sh", "-c", script, sys.executable], capture_output=True, text=True)
         assert (done.returncode, done.stderr.startswith("error: cannot write")) == (2, True)
-        assert {p: p.read_bytes() for p in tmp_path.rglob("*") if p.is_file()} == before
+        after = {p: p.read_bytes() for p in tmp_path.rglob("*") if p.is_file()}
+        assert {p.parent / p.name.removesuffix(".superseded"): after[p] for p in after} == before
 
 
 def test_a_lost_declaration_is_a_change(command, run, backend, tmp_path):

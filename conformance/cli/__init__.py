@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from conformance import __version__
-from conformance.cli import fuzzing, importing, information, merging, porting, running
+from conformance.cli import defects, fuzzing, importing, information, merging, porting, running
 from conformance.cli.gating import GatingCommand
 from conformance.errors import INCOMPLETE, ConformanceError
 from conformance.interrupts import treat_endings_as_ctrl_c
@@ -25,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in running, fuzzing, porting, merging, importing, information:
+for module in running, fuzzing, porting, merging, importing, information, defects:
     for name, command in module.COMMANDS.items():
         app.command(name, cls=GatingCommand if name in ("run", "report") else None)(command)
 

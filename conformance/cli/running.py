@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from conformance.cli.display import progress_bar, show_summary
-from conformance.cli.options import Backends, Junit, Markdown, Out, Timeout
+from conformance.cli.options import Backends, Junit, Markdown, Out, Require, Timeout
 from conformance.errors import UsageError
 
 
@@ -35,10 +35,7 @@ def run(
         str | None, Option(metavar="I/N", help="Run the Ith of N parts, from 1.")
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Fail declared differences too.")] = False,
-    require: Annotated[
-        float,
-        Option(metavar="PERCENT", help="Fail a backend that has less than this share judged."),
-    ] = 0,
+    require: Require = None,
     baseline: Annotated[
         Path | None,
         Option(metavar="FILE", help="Accept the failures and unsupported cases that FILE lists."),

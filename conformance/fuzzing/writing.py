@@ -8,7 +8,7 @@ from pathlib import Path
 from conformance.backends.pool import Pool
 from conformance.casefile.case import Case
 from conformance.casefile.writer import definition_of, dump_cases
-from conformance.files import write_atomically
+from conformance.files import write_beside_edits
 from conformance.fuzzing.triage import Failure
 from conformance.judge.trials import trials_of
 from conformance.judge.verdict import claims_of
@@ -53,13 +53,13 @@ def write_failure(pool: Pool, failure: Failure, folder: Path) -> Path:
     # Named by content, so that a later run neither overwrites another finding nor repeats this one.
     name = f"{label}-{zlib.crc32(repr(definition).encode()):08x}"
     summary = f"Found by fuzzing {cell.backend}. {failure.description}"
-    path = folder / f"{name}.yaml"
-    write_atomically(
-        path, dump_cases([{"id": name, "description": summary, **definition}]).encode()
-    )
-    if script := reproduction(pool, case, summary):
-        write_atomically(path.with_suffix(".py"), script.encode())
-    return path
+    script = reproduction(pool, case, summary)
+
+    def texts(name: str) -> dict[str, str]:
+        cases = dump_cases([{"id": name, "description": summary, **definition}])
+        return {".yaml": cases} | ({".py": script} if script else {})
+
+    return folder / f"{write_beside_edits(folder, name, texts)}.yaml"
 
 
 def reproduction(pool: Pool, case: Case, summary: str) -> str | None:

@@ -11,7 +11,7 @@ from conformance.errors import InputError, UsageError
 from conformance.gate.baseline import Scope, find_gone, mark_against, update
 from conformance.gate.baseline_file import Baseline, load_baseline, save_baseline
 from conformance.gate.decide import decide
-from conformance.results.model import Results
+from conformance.results.model import BackendRecord, Results
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Policy:
     require: float | None = None
     baseline: Path | None = None
     update_baseline: bool = False
+    rerun_options: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.require is not None and not 0 <= self.require <= 100:
@@ -37,10 +38,15 @@ class Policy:
             raise InputError(f"there is no baseline {self.baseline}; --update-baseline makes one")
         return Baseline()
 
+    def note_on(self, backend: BackendRecord) -> BackendRecord:
+        backend.strict, backend.require = self.strict, self.require
+        backend.options = self.rerun_options
+        return backend
+
     def apply(self, results: Results, scope: Scope) -> None:
         """Decide one run's results, after recording them in the baseline if that was asked."""
         for backend in results.backends:
-            backend.strict, backend.require = self.strict, self.require
+            self.note_on(backend)
         if self.baseline is not None:
             if self.update_baseline and results.cells and not results.interrupted:
                 self._update(self.baseline, results, scope)

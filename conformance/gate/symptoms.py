@@ -16,6 +16,7 @@ from conformance.meaning.convention import REFERENCE, Convention, problem_under
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.geometry import Axis
 from conformance.meaning.instance import Instance
+from conformance.meaning.reference import convolve
 
 # A vector register holds at most this many numbers.
 _WIDEST_VECTOR = 16
@@ -60,10 +61,6 @@ class Call:
         lines = np.ix_(*[np.arange(length) for length in self.output.shape[2:]])
         masks = [picked(axis)[line] for axis, line in zip(self.problem.axes, lines, strict=True)]
         return np.asarray(reduce(np.logical_or, masks))
-
-    @cached_property
-    def expected(self) -> Array:
-        return self.instance.expectation(self._claims.conventions).values
 
 
 def shows(symptom: str, instance: Instance, outcome: Outcome, claims: Claims) -> bool:
@@ -134,16 +131,21 @@ def _output_clamped(call: Call) -> bool:
     return call.is_wrong_only(lambda: ~(as_nan & as_inf))
 
 
-def _nan_near_non_finite(call: Call) -> bool:
-    """NaN spoils outputs in the same row as a NaN or Inf that is due, and one vector from it."""
+def _nan_from_a_neighbour(call: Call) -> bool:
+    """A NaN or Inf that lies just after a tap's pixel in memory is read, under a zero weight."""
 
-    def near() -> Array:
-        is_due = ~np.isfinite(call.expected)
-        padded = np.pad(is_due, [(0, 0)] * (is_due.ndim - 1) + [(_WIDEST_VECTOR,) * 2])
-        windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * _WIDEST_VECTOR + 1, -1)
-        return np.asarray(windows.any(-1) & np.isnan(call.output))
+    def reached() -> Array:
+        problem = call.problem
+        data, weights = call.operands.factors(problem.op)
+        is_spoiled = ~np.isfinite(np.moveaxis(data, 1, -1))
+        ahead = np.convolve(is_spoiled.ravel(), np.ones(_WIDEST_VECTOR))[_WIDEST_VECTOR - 1 :]
+        marked, ones = np.moveaxis(ahead.reshape(is_spoiled.shape), -1, 1), np.ones(weights.shape)
+        # Padding that an adapter has added lies in that memory too.
+        taps_read = convolve(replace(problem, border="zeros"), np.ones(data.shape), ones)
+        is_reached = (convolve(problem, marked, ones) > 0) | (taps_read < problem.terms)
+        return np.asarray(is_reached & np.isnan(call.output))
 
-    return call.is_wrong_only(near)
+    return call.is_wrong_only(reached)
 
 
 def _nan_in_its_channel(call: Call) -> bool:
@@ -163,10 +165,11 @@ def _nan_in_its_channel(call: Call) -> bool:
 def _same_crops_the_start(call: Call) -> bool:
     """The pixels that the stride leaves over are split as if they were negative padding."""
     problem = call.problem
-    is_lower = problem.padding == "same-lower"
-    skipped = [max(axis.remainder - is_lower, 0) // 2 for axis in problem.axes]
-    pads = [(a.before - n, a.after) for a, n in zip(problem.axes, skipped, strict=True)]
-    return call.fits(Convention(pads=tuple(pads)))
+    for kept in range(3):  # Libraries round that split in different ways.
+        pads = [(a.before - max(a.remainder - kept, 0) // 2, a.after) for a in problem.axes]
+        if call.fits(Convention(pads=tuple(pads))):
+            return True
+    return False
 
 
 def _ends_at_the_last_window(call: Call) -> bool:
@@ -240,7 +243,7 @@ SYMPTOMS: dict[str, Callable[[Call], bool]] = {
         _tiny_weights_dropped,
         _operands_clamped_to_float32,
         _output_clamped,
-        _nan_near_non_finite,
+        _nan_from_a_neighbour,
         _nan_in_its_channel,
         _same_crops_the_start,
         _ends_at_the_last_window,

@@ -28,7 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for name, metavar, default, text in (
         ("out", "DIR", "reports", "The folder for index.html and results.json."),
         ("baseline", "FILE", None, "Accept the failures that FILE lists."),
-        ("require", "PERCENT", "0", "Fail a backend with less than this share judged."),
+        ("require", "PERCENT", None, "Fail a backend with less than this share judged."),
         ("environment", "NAME", "", "Name this run's columns in a merged report."),
         ("timeout", "SECONDS", "60", "The time limit of one call."),
     ):
@@ -56,4 +56,4 @@ def _is_asked(option: Namespace) -> bool:
     # An option that makes the gate stricter must never be ignored for want of `--conformance`.
     implying = "suite", "backend", "slow", "strict", "baseline", "update_baseline"
     is_implied = any(getattr(option, f"conformance_{name}") for name in implying)
-    return bool(option.conformance or is_implied or option.conformance_require != "0")
+    return bool(option.conformance or is_implied or option.conformance_require is not None)

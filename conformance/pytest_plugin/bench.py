@@ -28,7 +28,7 @@ class Bench:
         self.specs = {spec.name: spec for spec in specs}
         self.files: dict[str, Path] = {}
         """The file of each case that was loaded, in order."""
-        self._policy, self._timeout, self._slow = policy, timeout, slow
+        self.policy, self._timeout, self._slow = policy, timeout, slow
         self._baseline = policy.read_baseline()
         self._pools = ExitStack()
         self._runners: dict[str, Runner] = {}
@@ -57,12 +57,12 @@ class Bench:
         # The row stays as it came, since the gate decides it again with all the others.
         record, cell = row.record, replace(row.cells[0])
         settle([cell])
-        if self._policy.update_baseline:
-            is_right = is_accepted(cell, record, self._policy.strict)
+        if self.policy.update_baseline:
+            is_right = is_accepted(cell, record, self.policy.strict)
             cell.baselined = not is_right and cell.verdict != "unavailable"
         elif self._baseline is not None:
             mark_against(self._baseline, cell, record)
-        cell.ok = is_accepted(cell, record, self._policy.strict)
+        cell.ok = is_accepted(cell, record, self.policy.strict)
         return record, cell
 
     def take_news(self) -> list[model.Results]:

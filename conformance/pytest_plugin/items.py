@@ -10,7 +10,7 @@ import pytest
 from conformance.casefile.case import Case
 from conformance.errors import ConformanceError
 from conformance.pytest_plugin.bench import Bench
-from conformance.report.cells import diagnosis, status_of
+from conformance.report.cells import diagnosis, status_of, why_skipped
 from conformance.results.model import BackendRecord
 
 BENCH = pytest.StashKey[Bench]()
@@ -59,10 +59,11 @@ class CellItem(pytest.Item):
             pytest.fail(f"Wrong expectation: {'; '.join(case.unmet)}.", pytrace=False)
         match status_of(cell):
             case "failed":
-                backend = BackendRecord(name=self.backend, version="")
+                policy = self.config.stash[BENCH].policy
+                backend = policy.note_on(BackendRecord(name=self.backend, version=""))
                 pytest.fail(diagnosis(cell, case, backend), pytrace=False)
             case "unsupported":
-                pytest.skip(f"{self.backend} unsupported: {cell.detail}")
+                pytest.skip(f"{self.backend} {why_skipped(cell)}")
             case "expected failure":
                 pytest.xfail(cell.detail)
 

@@ -21,7 +21,7 @@ from conformance.pytest_plugin.bench import Bench
 from conformance.pytest_plugin.finding import Finder
 from conformance.pytest_plugin.items import BENCH, CellItem
 from conformance.report.outputs import Outputs
-from conformance.report.text import summary
+from conformance.report.text import rerun_options, summary
 from conformance.results.merging import join
 from conformance.results.model import BackendRecord, Results
 
@@ -72,15 +72,17 @@ class Session:
         self._is_xdist_worker = hasattr(config, "workerinput")
         self._page: Path = here / option.conformance_out / "index.html"
         self._outputs = _outputs(config, option)
-        baseline = here / option.conformance_baseline if option.conformance_baseline else None
+        given = option.conformance_baseline or None
+        baseline = given and here / given
         if not (self._is_xdist_worker or _only_lists(option)):
             self._outputs.check([baseline] if baseline else [])
         check_timeout(timeout := _number(option, "timeout"))
         self._policy = Policy(
             option.conformance_strict,
-            _number(option, "require"),
+            None if option.conformance_require is None else _number(option, "require"),
             baseline,
             option.conformance_update_baseline,
+            rerun_options(Path(option.conformance_out), given and Path(given), timeout),
         )
         specs = parse_specs(option.conformance_backend)
         self._bench = config.stash[BENCH] = Bench(

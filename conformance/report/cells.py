@@ -12,9 +12,13 @@ Status = Literal["passed", "failed", "unsupported", "expected failure"]
 def status_of(cell: Cell) -> Status:
     if not cell.ok:
         return "failed"
-    if cell.verdict == "unsupported":
+    if cell.verdict == "unsupported" or cell.proves_nothing:
         return "unsupported"
     return "expected failure" if cell.baselined or cell.defect else "passed"
+
+
+def why_skipped(cell: Cell) -> str:
+    return f"{'proves nothing' if cell.proves_nothing else status_of(cell)}: {cell.detail}"
 
 
 def headline(cell: Cell) -> str:

@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from conformance.report.cells import diagnosis, headline, status_of
+from conformance.report.cells import diagnosis, headline, status_of, why_skipped
 from conformance.results.model import JUDGED, BackendRecord, CaseRecord, Cell, Results
 
 # XML 1.0 has no way to write these, not even escaped.
@@ -42,5 +42,5 @@ def _test(cell: Cell, case: CaseRecord, backend: BackendRecord) -> Element:
         tag = "failure" if cell.verdict in JUDGED or cell.surprise else "error"
         SubElement(test, tag, message=headline(cell)).text = diagnosis(cell, case, backend)
     elif status != "passed":
-        SubElement(test, "skipped", message=f"{status}: {cell.detail}")
+        SubElement(test, "skipped", message=why_skipped(cell))
     return test

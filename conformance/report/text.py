@@ -1,10 +1,13 @@
 """The summary for a terminal or an assertion's message."""
 
+import os
 import re
 import shlex
 import textwrap
 from collections import Counter
+from pathlib import Path
 
+from conformance.backends.pool import DEFAULT_TIMEOUT
 from conformance.errors import INCOMPLETE, PASSED
 from conformance.gate.coverage import Coverage
 from conformance.report.rewriting import not_as_written
@@ -80,12 +83,20 @@ def title(finding: Finding) -> str:
     return " + ".join(finding.causes) or finding.verdict
 
 
+def rerun_options(out: Path | None, baseline: Path | None, timeout: float) -> tuple[str, ...]:
+    """Return the options that bear on a verdict, and a folder that spares this run's report."""
+    words = ["--baseline", os.fspath(baseline)] if baseline else []
+    words += ["--timeout", f"{timeout:g}"] if timeout != DEFAULT_TIMEOUT else []
+    return (*words, "--out", os.fspath((out or Path("reports")) / "rerun"))
+
+
 def rerun_command(case: CaseRecord, backend: BackendRecord) -> str:
     if backend.in_python:
-        return f"the same call with ids=[{case.id!r}]"
+        return f"the same call with ids=[{case.id!r}], and without `out`"
     path = [case.file] if case.file else []
     words = ["conformance", "run", *path, "--backend", backend.name, "--case", case.id]
-    return shlex.join([*words, *["--strict"] * backend.strict, *backend.options])
+    options = backend.options or rerun_options(None, None, DEFAULT_TIMEOUT)
+    return shlex.join([*words, *["--strict"] * backend.strict, *options])
 
 
 def _heading(cell: Cell) -> str:

@@ -3,11 +3,11 @@ defects:
     library: ai-edge-litert
     versions: ">=2.4.1"
     backends: ["litert,xnnpack=on"]
-    symptoms: [nan-near-non-finite]
-    when: [{op: conv, rank: [1, 2], in_per_group: 1, out_per_group: 1, non_finite_input: true}]
+    symptoms: [nan-from-a-neighbour]
+    when: [{op: conv, rank: [1, 2], in_channels: 1, out_channels: 1, non_finite_input: true}]
     reason: >-
-      With XNNPACK and one channel in and out of each group, a NaN or Inf pixel gives NaN in outputs
-      whose windows do not hold it, or in place of Inf.
+      With XNNPACK and one channel in and out, a NaN or Inf pixel gives NaN in outputs whose windows
+      end just before it in memory, or in place of Inf.
     examples:
       - {input: [[1, 2, .inf, 4], [5, 6, 7, 8]], kernel: [[1]]}
       - {input: [[.inf]], kernel: [[1]]}

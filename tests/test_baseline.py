@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 import yaml
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from conformance.errors import InputError
 from conformance.gate.baseline import mark_against
-from conformance.gate.baseline_file import Baseline, Entry, load_baseline, save_baseline
+from conformance.gate.baseline_file import Baseline, Entry, Listing, load_baseline, save_baseline
 from conformance.results.diffing import changes_between
 
 pytest_plugins = ["gating"]
@@ -30,8 +31,9 @@ def recorded(run, backend):
 
 
 def test_it_stores_only_what_fails_or_is_unsupported(recorded, run):
+    wide = {"id": "wide", "wrong": ANY, "error": ANY}
     assert entries() == [
-        {"verdict": "differs", "causes": ["flip"], "cases": ["wide"]},
+        {"verdict": "differs", "causes": ["flip"], "aspects": ["values"], "cases": [wide]},
         {"verdict": "unsupported", "because": "not written yet", "cases": ["double"]},
     ]
     results = run(baseline=FILE)
@@ -150,7 +152,7 @@ def test_a_known_defect_of_a_shipped_case_needs_no_entry(run):
     results = run(k="plain")
     cell = replace(results.cells[0], verdict="mismatch", defect="some-defect")
     mark_against(
-        Baseline({MINE: {"plain": Entry("unsupported")}}),
+        Baseline({MINE: {"plain": Listing(Entry("unsupported"))}}),
         cell,
         replace(results.cases[0], shipped=True),
     )
@@ -162,14 +164,16 @@ IDS = st.from_regex(r"(a|b|no)\[[0-9,-]{1,4}\]", fullmatch=True) | st.text(min_s
 
 @given(st.sets(IDS, min_size=1), st.text(min_size=1))
 def test_any_ids_and_notes_survive_the_file(tmp_path, ids, reason):
-    baseline = Baseline({"no": dict.fromkeys(ids, Entry("error", reason=reason))})
+    baseline = Baseline({"no": dict.fromkeys(ids, Listing(Entry("error", reason=reason)))})
     save_baseline(baseline, tmp_path / "b.yaml")
     assert load_baseline(tmp_path / "b.yaml") == baseline
 
 
 def test_numbered_cases_take_one_line(tmp_path):
     ids = [f"sweep[{number}]" for number in (*range(1, 500), 700)]
-    save_baseline(Baseline({"b": dict.fromkeys(ids, Entry("unsupported"))}), tmp_path / "b.yaml")
+    save_baseline(
+        Baseline({"b": dict.fromkeys(ids, Listing(Entry("unsupported")))}), tmp_path / "b.yaml"
+    )
     assert (tmp_path / "b.yaml").read_text().endswith("cases:\n    - sweep[1-499,700]\n")
 
 
@@ -177,7 +181,7 @@ def test_numbered_cases_take_one_line(tmp_path):
     ("text", "message"),
     [
         ("", "is not a baseline"),
-        ("baseline: 2", "has format 2"),
+        ("baseline: 3", "has format 3"),
         ("baseline: 1\nbackends: [{name: b, entries: [{verdict: eror}]}]", ":2: .*'error'"),
         (
             "{baseline: 1, backends: [{name: b, entries: [{verdict: crash, cases: [a, a]}]}]}",
@@ -188,3 +192,46 @@ def test_numbered_cases_take_one_line(tmp_path):
 def test_a_bad_file_is_explained(write, text, message):
     with pytest.raises(InputError, match=message):
         load_baseline(write("b.yaml", text))
+
+
+FAILING = """
+    import os
+    import numpy as np
+
+    def conv(input, kernel):
+        windows = np.lib.stride_tricks.sliding_window_view(input, kernel.shape[2:], (2, 3))
+        y = np.einsum("nchwij,ocij->nohw", windows, kernel)
+        exec(os.environ["FAULT"], scope := {"x": input, "y": y, "np": np})
+        return scope["y"]
+"""
+ONE_IS_OFF = "y.flat[-1] += 3"
+
+
+@pytest.mark.parametrize(
+    ("listed", "later", "is_excused"),
+    [
+        (ONE_IS_OFF, ONE_IS_OFF, True),
+        (ONE_IS_OFF, "y.flat[-1] += 4", True),
+        (ONE_IS_OFF, "y.flat[-1] += 300", False),
+        (ONE_IS_OFF, "y += 3", False),
+        (ONE_IS_OFF, "y[...] = np.nan", False),
+        (ONE_IS_OFF, "y.flat[-1] = np.nan", False),
+        (ONE_IS_OFF, "y = y[..., :1, :1]", False),
+        (ONE_IS_OFF, "y = y.astype('f8')", False),
+        (ONE_IS_OFF, "x[...] = 0", False),
+        ("x[...] = 0", "x[...] = 1", True),
+        ("x[...] = 0", "x[...] = 0; y *= 2", False),
+        ("y = y.astype('f8')", "y = y.astype('f8') * 2", False),
+        ("y = y.ravel()", "y = y.ravel()[:1]", False),
+        ("raise ValueError('size 3')", "raise ValueError('size 4')", True),
+        ("raise ValueError('no dilation')", "raise MemoryError('heap corrupted')", False),
+    ],
+)
+def test_an_entry_excuses_one_way_of_failing(run, write, monkeypatch, listed, later, is_excused):
+    write("mine.py", FAILING)
+    monkeypatch.setenv("FAULT", listed)
+    assert run(k="plain", **UPDATE).ok
+    monkeypatch.setenv("FAULT", later)
+    results = run(k="plain", baseline=FILE)
+    assert (results.ok, results.cells[0].baselined) == (is_excused, is_excused)
+    assert run(k="plain", **UPDATE).ok

@@ -104,7 +104,7 @@ def test_a_failure_that_needs_an_earlier_call_is_replayed_with_one():
 @pytest.mark.parametrize("name", ["reversed-order", "fft", "winograd-4x4", "every-op"])
 def test_a_right_implementation_raises_no_alarm(name):
     found = campaign(RIGHT[name], cases=1000)
-    assert (found.failures, found.judged > 900) == ([], True)
+    assert (found.failures, found.coverage.judged > 900) == ([], True)
 
 
 def test_the_same_seed_tries_the_same_cases():

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import shlex
 import subprocess
 import sys
 import venv
@@ -154,3 +155,18 @@ def test_a_lost_declaration_is_a_change(command, run, backend, tmp_path):
     run(out="declared")
     (change,) = json.loads(command("diff", "declared", "undeclared", "--json").out)
     assert (change["kind"], change["before"]) == ("broken", "differs: flip, as declared")
+
+
+def test_a_rerun_fails_as_the_run_did_and_spares_its_report(command, write, tmp_path):
+    mine = (
+        (tmp_path / "mine.py")
+        .read_text()
+        .replace("if False:\n        kernel", "if True:\n        kernel")
+    )
+    write("mine.py", mine.replace('library="mine"', 'conventions={"flip": True}'))
+    write("b.yaml", "baseline: 2")
+    done = command("run", "cases", "-b", MINE, "--strict", "--timeout", 7, "--baseline", "b.yaml")
+    rerun = shlex.split(done.out.partition("rerun: conformance ")[2].splitlines()[0])
+    assert {"--strict", "--timeout", "--baseline"} <= set(rerun)
+    again = command(*rerun)
+    assert (again.status, again.results) == (1, done.results)

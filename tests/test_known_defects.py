@@ -1,37 +1,166 @@
-"""Each recorded defect's example is run on its library."""
+"""Each recorded defect's examples are run on its library, alone and with a second fault."""
 
+import os
+import subprocess
+import sys
 from collections import defaultdict
 
+import numpy as np
 import pytest
+from conftest import needs
+from msgspec.structs import replace
 
 import conformance
-from conformance.casefile.writer import dump_cases
+from conformance.backends.messages import Outcome, Reply
+from conformance.backends.pool import Pool
+from conformance.backends.spec import parse_spec
+from conformance.gate.decide import decide
 from conformance.gate.defects import known_defects
+from conformance.gate.symptoms import SYMPTOMS
+from conformance.judge.row import Row
+from conformance.meaning import features
+from conformance.runner import Runner
 
-SWITCHES = {"tensorflow": ["onednn"], "keras": ["engine"], "litert": ["xnnpack"]}
 BY_BACKEND = defaultdict(list)
-for known in known_defects():
-    name = known.backends[0]
-    switches = [f"{k}={v}" for k, v in known.facts.items() if k in SWITCHES.get(name, ())]
-    if "compile" not in known.facts:  # Compiling one case takes a minute.
-        BY_BACKEND[",".join([name, *switches])].append(known)
+for known in known_defects().values():
+    if "compile" not in known.backends[0]:  # Compiling one case takes a minute.
+        BY_BACKEND[known.backends[0]].append(known)
+
+
+def returning(change):
+    """Make a fault that changes the library's output, or stands in for its crash."""
+
+    def fault(outcome, problem):
+        shape = problem.output_shape if problem.is_valid else (1, 1, 5, 5)
+        output = np.ones(shape, problem.dtype) if outcome.output is None else outcome.output
+        return Outcome(Reply(0, "ok"), change(output, problem))
+
+    return fault
+
+
+def filled(value):
+    return returning(lambda output, _: np.full_like(output, value))
+
+
+ANY_FAULTS = {
+    "shape": returning(lambda y, _: np.ones([n + 3 for n in y.shape], y.dtype)),
+    "dtype": returning(lambda y, _: y.astype(np.complex64)),
+    "arguments": lambda outcome, problem: replace(
+        filled(1)(outcome, problem), reply=Reply(0, "ok", modified=("input",))
+    ),
+    "error": lambda *_: Outcome.failed("error", "RuntimeError: another fault"),
+    "crash": lambda *_: Outcome.failed("crash", "the worker died of SIGSEGV"),
+}
+VALUE_FAULTS = {
+    "zeros": filled(0),
+    "nan": filled(np.nan),
+    "offset": returning(
+        lambda y, _: np.nan_to_num(y.astype(float), posinf=0).astype(y.dtype) + 3e4
+    ),
+}
+
+
+def run_as_shipped(pool, defect):
+    """Only a shipped case can pass by a known defect."""
+    cases = [replace(c, id=f"{c.id}-{n}", is_shipped=True) for n, c in enumerate(defect.cases())]
+    runner = Runner(pool)
+    results = runner.results(runner.rows(cases))
+    decide(results)
+    return results
 
 
 @pytest.mark.parametrize("backend", BY_BACKEND)
-def test_the_examples_show_their_defects(write, backend):
-    examples = [{"id": defect.id, **defect.example} for defect in BY_BACKEND[backend]]
-    results = conformance.run(write("examples.yaml", dump_cases(examples)), backend, timeout=10)
-    (column,) = results.backends
-    if column.unavailable:
-        pytest.skip(column.unavailable)
-    shown = {cell.case: cell.defect for cell in results.cells if not cell.ok}
-    assert shown == {name: name for name in shown}
-    # A defect that corrupts memory need not show each time, and AVX-512 takes other kernels.
-    if "avx512f" not in column.facts["cpu"]:
-        affecting = [d for d in BY_BACKEND[backend] if d.affects(backend.partition(",")[0], column)]
-        assert {d.id for d in affecting if "crash" not in d.verdicts} <= set(shown)
+def test_a_defect_excuses_its_own_failure_and_no_other(backend, monkeypatch):
+    add, excused = Row.add, []
+    with Pool([parse_spec(backend)], timeout=10) as pool:
+        pool.settle()
+        if pool.workers[0].unavailable:
+            pytest.skip(pool.workers[0].unavailable)
+        for defect in BY_BACKEND[backend]:
+            monkeypatch.setattr(Row, "add", add)
+            results = run_as_shipped(pool, defect)
+            assert results.status == 0, results.findings
+            if defect.id not in {cell.defect for cell in results.cells}:
+                # A defect that corrupts memory need not show each time.
+                assert defect.needs or "crash" in defect.symptoms, defect.id
+                continue
+            faults = ANY_FAULTS | (VALUE_FAULTS if results.cases[0].has_output else {})
+            for name, fault in faults.items():
+
+                def add_spoiled(row, column, trial, outcome, *rest, fault=fault):
+                    with np.errstate(all="ignore"):
+                        spoiled = fault(outcome, trial.instance.problem)
+                    return add(row, column, trial, spoiled, *rest)
+
+                monkeypatch.setattr(Row, "add", add_spoiled)
+                if name not in defect.symptoms and run_as_shipped(pool, defect).status != 1:
+                    excused.append((defect.id, name))
+    assert excused == []
 
 
-def test_ids_are_unique():
-    ids = [defect.id for defect in known_defects()]
-    assert len(set(ids)) == len(ids)
+PATCH = """
+    import numpy as np
+    from scipy import ndimage
+
+    correlate = ndimage.correlate
+
+    def patched(image, weights, **options):
+        {body}
+
+    ndimage.correlate = patched
+"""
+TINY = "non-finite-weight[value=nan,padding=0]"
+
+
+@pytest.fixture
+def patched_scipy(write, monkeypatch):
+    """Give the workers a SciPy whose `correlate` has another body."""
+
+    def patch(body):
+        folder = write("patch/sitecustomize.py", PATCH.format(body=body)).parent
+        monkeypatch.setenv("PYTHONPATH", os.fspath(folder), prepend=os.pathsep)
+
+    return patch
+
+
+@needs("scipy")
+def test_a_new_fault_of_the_library_inside_a_condition_fails_the_run(patched_scipy):
+    patched_scipy("return correlate(image, weights, **options) + np.isnan(weights).any()")
+    results = conformance.run(backends="scipy-correlate", ids=[TINY])
+    assert (results.status, results.cells[0].defect) == (1, None)
+
+
+@needs("scipy")
+def test_a_defect_whose_example_is_mended_excuses_nothing(patched_scipy):
+    patched_scipy(
+        "return image * weights if weights.size == 1 else correlate(image, weights, **options)"
+    )
+    results = conformance.run(backends="scipy-correlate", ids=[TINY])
+    assert (results.status, results.cells[0].defect) == (1, None)
+
+
+@needs("scipy")
+def test_the_command_prints_a_script_that_shows_the_defect(command):
+    assert set(known_defects()) <= set(command("defects").out.split())
+    script = command("defects", "ndimage-drops-tiny-weights").out
+    alone = f"import sys\nsys.modules['conformance'] = None\n{script}"
+    done = subprocess.run([sys.executable, "-c", alone], capture_output=True, text=True)
+    assert "AssertionError: got" in done.stderr
+    assert "Did you mean 'ndimage-wide-reflect'" in command("defects", "ndimage-reflect").err
+
+
+@pytest.mark.parametrize("defect", known_defects().values(), ids=known_defects())
+def test_a_record_is_consistent(defect):
+    assert set(defect.symptoms) <= {*SYMPTOMS, "crash", "timeout"}
+    for instance in defect.instances():
+        problem = instance.problem
+        traits = features.traits_of(instance) if problem.is_valid else ()
+        assert any(
+            features.holds(when, features.features_of(problem, traits)) for when in defect.when
+        )
+    for condition in defect.when:
+        features.check(condition)
+
+
+def test_every_symptom_is_used():
+    assert set(SYMPTOMS) <= {name for d in known_defects().values() for name in d.symptoms}

@@ -9,7 +9,7 @@ import pytest
 from conftest import needs
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from making import NAIVE, instance, output_of
+from making import HEAD, NAIVE, instance, output_of
 
 import conformance
 from benchmarks.planted import RIGHT
@@ -270,11 +270,10 @@ def test_explain_allows_one_rounding_to_the_outputs_dtype(dtype):
     assert conformance.explain(made.operands.input, made.operands.kernel, output).verdict == "agree"
 
 
-def test_explain_doubts_an_error_that_only_the_worst_case_allows():
+def test_explain_fails_an_error_that_only_the_worst_case_allows():
     made = instance(*[{"shape": [n, 512, k, k], "fill": "normal"} for n, k in ((1, 5), (4, 3))])
     x, w, y = made.operands.input, made.operands.kernel, output_of(made)
-    assert "far above usual rounding" in conformance.explain(x, w, y + 0.5).text
-    assert "far above" not in conformance.explain(x, w, y).text
+    assert [conformance.explain(x, w, y + error).status for error in (0.5, 0)] == [1, 0]
 
 
 def test_explain_invents_no_gradient():
@@ -384,3 +383,34 @@ def test_a_forgotten_bias_is_noticed():
     x, w = np.arange(25.0).reshape(1, 1, 5, 5) ** 2, np.array([2.0, 3.0]).reshape(2, 1, 1, 1)
     y = x * w.reshape(2, 1, 1) + np.array([0.5, -7]).reshape(2, 1, 1)
     assert "as a bias would make it" in str(conformance.explain(x, w, y))
+
+
+def test_explain_judges_each_output_that_it_is_given(command, tmp_path):
+    made = instance()
+    good = output_of(made)
+    for name, array in {**made.operands.named(), "good": good, "bad": -good}.items():
+        np.save(tmp_path / name, array)
+    given = ["explain", "--input", "input.npy", "--kernel", "kernel.npy"]
+    done = command(*given, "--output", "bad.npy", "--output", "good.npy")
+    assert (done.status, [line[:8] for line in done.out.splitlines()]) == (
+        1,
+        ["bad.npy:", "good.npy"],
+    )
+    assert command(*given, "--input", "bad.npy", "--output", "good.npy").status == 2
+
+
+@needs("scipy", "openvino")
+def test_port_keeps_openvino_in_float32_on_every_processor(write):
+    path = write("c.yaml", "cases: [{id: a, input: {shape: [8, 8]}, kernel: {shape: [3, 3]}}]")
+    code = conformance.port(path, "scipy-correlate", "openvino")
+    assert "'INFERENCE_PRECISION_HINT': 'f32'" in code
+    assert "openvino,precision=f32" in code
+
+
+def test_port_is_not_content_with_small_integers(write):
+    body = "def exact(x, w): return right(x, w)\n"
+    body += "def half(x, w): return right(x.astype('e').astype('f'), w)\n"
+    mine = write("mine.py", HEAD + body)
+    path = write("c.yaml", "cases: [{id: a, input: {shape: [8, 8]}, kernel: {shape: [3, 3]}}]")
+    with pytest.raises(conformance.ConformanceError, match="rounds the input to"):
+        conformance.port(path, f"{mine}:exact", f"{mine}:half")

@@ -19,7 +19,7 @@ from conformance.meaning.convention import CAUSES, Cause
 from conformance.results.model import FailureAspect
 from conformance.validation import KeyPath, explain_rejection
 from conformance.worker.adapters import BUILT_IN
-from conformance.yamlio import line_of, read_yaml
+from conformance.yamlio import as_json, line_of, read_yaml
 
 FORMAT = 2
 MOST_CASES = 2_000_000
@@ -164,7 +164,7 @@ def _read(path: Path) -> _File:
     if (found := document["baseline"]) not in (1, FORMAT):
         raise InputError(f"{path} has format {found!r}, and this release reads 1 and {FORMAT}")
     try:
-        return msgspec.convert(document, _File)
+        return msgspec.convert(as_json(document), _File)
     except msgspec.ValidationError as error:
         raise _mistake(path, *explain_rejection(error, _File)) from None
 

@@ -198,9 +198,9 @@ def _stray_in_the_padding(call: Call) -> bool:
 
 
 def _stray_in_the_last_lines(call: Call) -> bool:
-    """Only as many last lines are wrong as a leading pad is wider than the kernel."""
+    """Only as many last lines are wrong as the trailing pad is narrower than the kernel."""
     return call.is_wrong_only(
-        lambda: call.on_lines(lambda a: np.arange(a.size) >= a.size - (a.before - a.span))
+        lambda: call.on_lines(lambda a: np.arange(a.size) >= a.size - (a.span - 1 - a.after))
     )
 
 
@@ -221,14 +221,13 @@ def _depth_takes_the_heights_dilation(call: Call) -> bool:
     return call.is_wrong_only(explained)
 
 
-def _sums_of_other_pixels(call: Call) -> bool:
-    """The values are unlike each other, and no larger than a sum of the wrong pixels could be."""
-    if not call.has_shape:
-        return False
-    wrong = call.output[call.wrong_under()]
+def _sums_of_stray_pixels(call: Call) -> bool:
+    """Any value may be wrong, but they differ from each other, and some have a sum's size."""
+    output = call.output
+    if not call.has_shape or output.size == 1:
+        return call.has_shape
     possible = call.instance.expectation().sums.spread_magnitude
-    is_varied = wrong.size < 3 or wrong.min() != wrong.max()
-    return bool(is_varied and call.is_wrong_only(lambda: np.abs(call.output) <= possible))
+    return bool((output != output.flat[0]).any() and (np.abs(output) <= possible).any())
 
 
 SYMPTOMS: dict[str, Callable[[Call], bool]] = {
@@ -252,6 +251,6 @@ SYMPTOMS: dict[str, Callable[[Call], bool]] = {
         _stray_in_the_padding,
         _stray_in_the_last_lines,
         _depth_takes_the_heights_dilation,
-        _sums_of_other_pixels,
+        _sums_of_stray_pixels,
     )
 }

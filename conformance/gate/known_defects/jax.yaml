@@ -34,6 +34,6 @@ defects:
       gradient can be wrong, or hold stray memory.
     examples:
       - op: grad-input
-        input: {shape: [2, 2, 2, 2]}
+        input: {shape: [2, 2, 4, 4]}
         kernel: {shape: [1, 2, 3, 3]}
         padding: [[4, 0], [4, 0]]

@@ -90,6 +90,6 @@ defects:
       gradient into NaN.
     examples:
       - op: grad-kernel
-        input: [[1], [.inf], [2]]
-        kernel: {shape: [2, 1]}
+        input: [[[[1], [.inf], [2]], [[3], [4], [5]]]]
+        kernel: {shape: [1, 2, 2, 1]}
         dilation: [2, 1]

@@ -10,7 +10,6 @@ defects:
       end just before it in memory, or in place of Inf.
     examples:
       - {input: [[1, 2, .inf, 4], [5, 6, 7, 8]], kernel: [[1]]}
-      - {input: [[.inf]], kernel: [[1]]}
 
   - id: litert-own-kernels-clamp-inf
     library: ai-edge-litert
@@ -24,7 +23,7 @@ defects:
       What XNNPACK does not take falls to LiteRT's own kernels. They clamp each output to the finite
       range even where the operator has no activation, so Inf comes out as the largest float32.
     examples:
-      - {input: [[[[[.inf]]]]], kernel: [[[[[1]]]]]}
+      - {input: [[[[[.inf, 1]]]]], kernel: [[[[[1]]]]]}
 
   - id: litert-without-xnnpack-clamps-inf
     library: ai-edge-litert
@@ -36,4 +35,4 @@ defects:
       LiteRT's own kernels clamp each output to the finite range even where the operator has no
       activation, so Inf comes out as the largest float32.
     examples:
-      - {input: [[.inf]], kernel: [[1]]}
+      - {input: [[.inf, 1]], kernel: [[1]]}

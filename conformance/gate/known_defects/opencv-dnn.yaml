@@ -21,4 +21,4 @@ defects:
       A convolution returns the largest float32 where the sum is NaN or +Inf, so a NaN in the image,
       the kernel or the bias does not come out.
     examples:
-      - {input: [[.nan]], kernel: [[1]]}
+      - {input: [[.nan, 1]], kernel: [[1]]}

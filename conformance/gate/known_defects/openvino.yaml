@@ -63,7 +63,7 @@ defects:
       It computes a float64 model in float32, and clamps the operands on the way there. Inf, and any
       number above 3.4e38, becomes the largest float32, and the result looks finite.
     examples:
-      - {input: [[.inf]], kernel: [[1]], dtype: float64}
+      - {input: [[.inf, 1]], kernel: [[1]], dtype: float64}
 
   - id: openvino-crashes-when-the-stride-skips-the-image
     library: openvino

@@ -88,10 +88,11 @@ defects:
     library: tensorflow
     versions: ">=2.22.1"
     backends: ["tensorflow,onednn=on"]
-    symptoms: [sums-of-other-pixels, crash, timeout]
+    needs: a processor with AVX2, and several threads
+    symptoms: [sums-of-stray-pixels, crash, timeout]
     when: [{op: grad-kernel, dtype: float32, kernel: 1, stride: "> 1", in_per_group: "< 8"}]
     reason: >-
       With oneDNN, the kernel's gradient of a strided 1x1 convolution with fewer than eight input
       channels can be wrong, as in PyTorch.
     examples:
-      - {op: grad-kernel, input: {shape: [1, 2, 4, 4]}, kernel: {shape: [1, 2, 1, 1]}, stride: [1, 2]}
+      - {op: grad-kernel, input: {shape: [2, 2, 14, 14]}, kernel: {shape: [3, 2, 1, 1]}, stride: 2}

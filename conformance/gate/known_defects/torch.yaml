@@ -69,7 +69,8 @@ defects:
     library: torch
     versions: ">=2.13"
     backends: ["torch,onednn=on"]
-    symptoms: [sums-of-other-pixels, crash, timeout]
+    needs: a processor with AVX2, and several threads
+    symptoms: [sums-of-stray-pixels, crash, timeout]
     when:
       - {op: grad-kernel, dtype: float32, memory: channels-last, kernel: 1, stride: "> 1", in_per_group: "< 8"}
     reason: >-
@@ -87,7 +88,7 @@ defects:
     versions: ">=2.13"
     backends: ["torch,onednn=on"]
     needs: a processor with AVX-512
-    symptoms: [sums-of-other-pixels]
+    symptoms: [sums-of-stray-pixels]
     when:
       - op: conv
         dtype: [float32, bfloat16]

@@ -124,6 +124,29 @@ def f(x, w, /, padding, *, bias, unrelated=7):
 
 
 @pytest.mark.parametrize(
+    ("parameters", "rest"),
+    [
+        ("x, w", "bias border dilation groups pads stride"),
+        ("x, w, stride", "bias border dilation groups pads"),
+        ("x, w, bias, /, groups=1, unrelated=7", "border dilation pads stride"),
+        ("x, w, padding", "bias border dilation groups pads stride"),
+        ("*args", "bias border dilation groups pads stride"),
+        ("x, *args, pads", "bias border dilation groups stride"),
+    ],
+)
+def test_kwargs_gets_every_basic_parameter_that_is_not_named(run, parameters, rest):
+    source = f"def f({parameters}, **kwargs): raise NotImplementedError(' '.join(sorted(kwargs)))"
+    assert run(source).cells[0].detail == rest
+
+
+def test_a_function_that_ignores_one_of_its_kwargs_fails(run):
+    source = "def f(x, w, stride, **kwargs): return right(x, w, kwargs['pads'])"
+    cases = "cases: [{id: a, input: {shape: [7, 7]}, kernel: {shape: [3, 2]}, dilation: 2}]"
+    results = run(source, cases)
+    assert (results.status, results.cells[0].causes) == (1, ("dilation",))
+
+
+@pytest.mark.parametrize(
     ("source", "message"),
     [
         ("def f(x, w, strides=1): ...", "unknown parameter 'strides'. Did you mean 'stride'?"),

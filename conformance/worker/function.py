@@ -98,8 +98,8 @@ def _parameters(function: Callable[..., Any]) -> tuple[list[str], list[str]]:
             raise UsageError(f"unknown parameter '{name}'. Did you mean '{near[0]}'?")
         elif parameter.default is parameter.empty or parameter.kind is parameter.POSITIONAL_ONLY:
             raise UsageError(f"unknown parameter '{name}'. {suggest(name, PARAMETERS)}")
-    if not (positional or named) and any(p.kind is p.VAR_KEYWORD for p in rest):
-        named = list(STANDARD)  # A wrapper that passes everything on.
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in rest):
+        named += [name for name in STANDARD if name in unclaimed]
     return positional, named
 
 

@@ -372,6 +372,18 @@ f.conformance = {'op_conventions': {'conv': {'flip': True}}}
     assert run(source).status == 0
 
 
+def test_a_convention_may_be_declared_for_one_dtype(run):
+    source = """
+def f(x, w): return right(x, w[:, :, ::-1, ::-1])
+f.conformance = {'dtype_conventions': {'float32': {'flip': True}}}
+"""
+    cases = (
+        "cases: [{id: a, input: {shape: [5, 5]}, kernel: {shape: [3, 3]},"
+        " sweep: {dtype: [float32, float64]}}]"
+    )
+    assert [cell.ok for cell in run(source, cases).cells] == [True, False]
+
+
 def test_a_backend_that_runs_out_of_memory_costs_one_cell(run):
     source = """
 import resource
@@ -411,6 +423,12 @@ def test_declined_calls_keep_their_place_in_the_order(write):
             {"conventions": {"flip": True}, "op_conventions": {"conv": {"flip": False}}},
             "not switch 'flip' off",
         ),
+        (
+            {"conventions": {"flip": True}, "dtype_conventions": {"uint8": {"flip": False}}},
+            "Declare it under each dtype",
+        ),
+        ({"dtype_conventions": {"float32": {"bias": 0}}}, "cannot be declared"),
+        ({"algorithm": {"fft": [{"rank": 2}, {"tap": 3}]}}, "Did you mean 'taps'"),
     ],
 )
 def test_a_declaration_that_could_have_no_effect_is_refused(run, declaration, message):

@@ -35,8 +35,10 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     conventions: Convention = REFERENCE
     op_conventions: dict[Op, Convention] = {}
     """What an op does besides, as where only the transposed convolution flips."""
-    algorithm: Algorithm | dict[Algorithm, dict[str, Any]] = "direct"
-    """One for every problem, or for each transform the condition under which it is used."""
+    dtype_conventions: dict[DTypeName, Convention] = {}
+    """What it does besides in one dtype, as where only float32 is rounded to TF32."""
+    algorithm: Algorithm | dict[Algorithm, dict[str, Any] | list[dict[str, Any]]] = "direct"
+    """One for every problem, or for each transform the conditions under which it may be used."""
     accumulator: Accumulator | None = None
     deterministic: bool = True
     border_names: dict[Border, str] = {}
@@ -64,14 +66,31 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         return None
 
     def conventions_for(self, problem: Problem) -> Convention:
-        return self.conventions | self.op_conventions.get(problem.op, REFERENCE)
+        return (
+            self.conventions
+            | self.op_conventions.get(problem.op, REFERENCE)
+            | self.dtype_conventions.get(problem.dtype, REFERENCE)
+        )
+
+    def added_conventions(self) -> dict[str, Convention]:
+        """Return what single ops and dtypes add to `conventions`, by the op's or dtype's name."""
+        return dict([*self.op_conventions.items(), *self.dtype_conventions.items()])
+
+    def transforms(self) -> list[tuple[Algorithm, dict[str, Any]]]:
+        """Return each condition in `algorithm` with its transform, in the declared order."""
+        by_name = self.algorithm if isinstance(self.algorithm, dict) else {}
+        return [
+            (name, condition)
+            for name, when in by_name.items()
+            for condition in (when if isinstance(when, list) else [when])
+        ]
 
     def arithmetic(self, problem: Problem, reported: Algorithm | None) -> Convention:
         """Return how the backend sums this problem, which widens its limit but is no difference."""
         algorithm = reported or self.algorithm
         if isinstance(algorithm, dict):
             facts = features.features_of(problem)
-            used = (name for name, when in algorithm.items() if features.holds(when, facts))
+            used = (name for name, when in self.transforms() if features.holds(when, facts))
             algorithm = next(used, "direct")
         if algorithm == "direct" and self.accumulator is None:
             return REFERENCE
@@ -100,7 +119,8 @@ def parse_declaration(data: dict[str, Any]) -> Declaration:
         path, problem = explain_rejection(error, Declaration)
         place = ".".join(map(str, path))
         raise UsageError(f"in its declaration, {place}: {problem}") from None
-    declared = declaration.conventions, *declaration.op_conventions.values()
+    added = declaration.added_conventions()
+    declared = declaration.conventions, *added.values()
     for name in (name for convention in declared for name in convention.changes()):
         if name not in DECLARABLE:
             raise UsageError(
@@ -111,18 +131,16 @@ def parse_declaration(data: dict[str, Any]) -> Declaration:
         not 0 <= axis < rank for convention in declared for axis in convention.flipped_axes(rank)
     ):
         raise UsageError(f"in its declaration, flip: the spatial axes count from 0 to {rank - 1}")
-    if isinstance(declaration.algorithm, dict):
-        for condition in declaration.algorithm.values():
-            features.check(condition)
-            if traits := [name for name in condition if name in features.TRAITS]:
-                raise UsageError(
-                    f"an algorithm cannot depend on the numbers, as '{traits[0]}' does"
-                )
-    for op, given in data.get("op_conventions", {}).items():
-        for name in given.keys() & declaration.conventions.changes().keys():
-            if name not in declaration.op_conventions[op].changes():
-                raise UsageError(
-                    f"`op_conventions` can only add to `conventions`, not switch '{name}' off. "
-                    "Declare it under each op that has it."
-                )
+    for _, condition in declaration.transforms():
+        features.check(condition)
+        if traits := [name for name in condition if name in features.TRAITS]:
+            raise UsageError(f"an algorithm cannot depend on the numbers, as '{traits[0]}' does")
+    for kind in "op", "dtype":
+        for key, given in data.get(f"{kind}_conventions", {}).items():
+            for name in given.keys() & declaration.conventions.changes().keys():
+                if name not in added[key].changes():
+                    raise UsageError(
+                        f"`{kind}_conventions` can only add to `conventions`, not switch "
+                        f"'{name}' off. Declare it under each {kind} that has it."
+                    )
     return declaration

@@ -32,8 +32,8 @@ def backends(backend: Backends = None, as_json: Json = False) -> None:
             print(f"{entry.name:{width}}  unavailable: {entry.unavailable}")
             continue
         declared = entry.declaration.conventions.changes()
-        for op, convention in entry.declaration.op_conventions.items():
-            declared |= {f"{op} {name}": value for name, value in convention.changes().items()}
+        for key, convention in entry.declaration.added_conventions().items():
+            declared |= {f"{key} {name}": value for name, value in convention.changes().items()}
         conventions = ", ".join(f"{name}: {json.dumps(value)}" for name, value in declared.items())
         print(
             f"{entry.name:{width}}  {entry.version or '-':12}  {conventions or 'as the reference'}"

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import needs
+from msgspec.structs import replace
 
 from conformance import api
 from conformance.backends.declaration import parse_declaration
+from conformance.backends.messages import encode_request
 from conformance.backends.pool import Pool
 from conformance.backends.spec import parse_spec
 from conformance.casefile.data import operands_of
@@ -19,7 +21,7 @@ from conformance.casefile.loader import load_cases
 from conformance.diagnosis.search import Claims
 from conformance.errors import UsageError
 from conformance.judge.verdict import compare
-from conformance.meaning.convention import narrow
+from conformance.meaning.convention import Convention, narrow, problem_under
 from conformance.meaning.instance import Instance
 from conformance.meaning.reference import convolve
 from conformance.scripts import array_literal, source_of
@@ -31,22 +33,28 @@ LAYERS = {case.id: case.layers[0] for case in load_cases([CASES])}
 GRADIENTS = {"grad-input", "grad-kernel", "depthwise-gradient"}
 TRANSPOSED = {"transposed", "transposed-same", "transposed-grouped"}
 HALVES = {"float16", "bfloat16"}
+INTEGERS = {"uint8", "int32", "int16-bias"}
 FILTERS_LACK = GRADIENTS | TRANSPOSED | HALVES
-KERAS_LACKS = {"uint8", "stride-and-dilation", "transposed-grouped"}
+KERAS_LACKS = INTEGERS | {"stride-and-dilation", "transposed-grouped"}
 # For each backend: the modules that it needs, and the cases that it must decline.
 BACKENDS = {
     "scipy-correlate2d": (["scipy"], FILTERS_LACK | {"1-d", "3-d"}),
     "scipy-convolve2d": (["scipy"], FILTERS_LACK | {"1-d", "3-d"}),
-    "scipy-fftconvolve": (["scipy"], FILTERS_LACK | {"uint8"}),
+    "scipy-fftconvolve": (["scipy"], FILTERS_LACK | INTEGERS),
     "keras,engine=tensorflow": (["keras", "tensorflow"], KERAS_LACKS),
-    "keras,engine=jax": (["keras", "jax"], KERAS_LACKS | {"float64"}),
+    "keras,engine=jax,x64=on": (["keras", "jax"], KERAS_LACKS),
     "keras,engine=torch": (["keras", "torch"], KERAS_LACKS | {"float64"}),
-    "jax,x64=on,transpose_kernel=on": (["jax"], {"uint8", "transposed-grouped"}),
-    "onnxruntime": (["onnxruntime"], GRADIENTS | {"uint8", "bfloat16", "float64"}),
-    "openvino,precision=f32": (["openvino"], GRADIENTS | {"uint8"}),
-    "litert": (["ai_edge_litert"], GRADIENTS | HALVES | {"uint8", "float64", "transposed-grouped"}),
-    "opencv-dnn": (["cv2"], GRADIENTS | HALVES | {"uint8", "float64"}),
-    "tensorflow,xla=on": (["tensorflow"], {"uint8", "transposed-grouped"}),
+    "jax,x64=on,transpose_kernel=on": (["jax"], set()),
+    "onnxruntime": (["onnxruntime"], GRADIENTS | INTEGERS | {"bfloat16", "float64"}),
+    "openvino,precision=f32": (["openvino"], GRADIENTS | INTEGERS),
+    "litert": (
+        ["ai_edge_litert"],
+        GRADIENTS | HALVES | INTEGERS | {"float64", "transposed-grouped"},
+    ),
+    "opencv-dnn": (["cv2"], GRADIENTS | HALVES | INTEGERS | {"float64"}),
+    "tensorflow,xla=on": (["tensorflow"], INTEGERS - {"int32"}),
+    "torch": (["torch"], set()),
+    "opencv": (["cv2"], FILTERS_LACK | {"1-d", "3-d", "circular", "int32"}),
 }
 
 
@@ -54,9 +62,16 @@ def backend(name, *values):
     return pytest.param(name, *values, marks=needs(*BACKENDS[name][0]))
 
 
+RUNTIMES = [*map(backend, ["onnxruntime", "openvino,precision=f32", "litert", "opencv-dnn"])]
+
+
 @cache
+def results_of(name):
+    return api.run(CASES, name)
+
+
 def cells_of(name):
-    return {cell.case: cell for cell in api.run(CASES, name).cells}
+    return {cell.case: cell for cell in results_of(name).cells}
 
 
 def described(name, case):
@@ -79,6 +94,16 @@ def test_a_backend_is_right_or_declines_only_what_its_library_lacks(name):
     assert declined == BACKENDS[name][1]
 
 
+@pytest.mark.parametrize("name", [backend(name) for name in BACKENDS])
+def test_a_backend_declares_no_op_rank_or_dtype_that_it_always_declines(name):
+    declaration, answers = results_of(name).backends[0].declaration, {}
+    for case, cell in cells_of(name).items():
+        if not declaration.declines(problem := LAYERS[case].problem):
+            for value in problem.op, problem.rank, problem.dtype:
+                answers.setdefault(value, set()).add(cell.verdict)
+    assert [value for value, verdicts in answers.items() if verdicts == {"unsupported"}] == []
+
+
 @pytest.mark.parametrize(
     ("name", "case", "causes"),
     [
@@ -92,6 +117,9 @@ def test_a_backend_is_right_or_declines_only_what_its_library_lacks(name):
         backend("openvino,precision=f32", "transposed-same", ("padding",)),
         backend("jax,x64=on,transpose_kernel=on", "float64", ()),
         backend("jax,x64=on,transpose_kernel=on", "transposed", ()),
+        backend("jax,x64=on,transpose_kernel=on", "uint8", ("overflow",)),
+        backend("keras,engine=jax,x64=on", "float64", ()),
+        backend("torch", "uint8", ("overflow",)),
     ],
 )
 def test_a_convention_shows_and_is_not_corrected(name, case, causes):
@@ -100,9 +128,14 @@ def test_a_convention_shows_and_is_not_corrected(name, case, causes):
 
 @needs("jax")
 def test_jax_keeps_its_own_defaults():
-    results = api.run(CASES, "jax", ids=["float64", "transposed", "plain"])
-    causes = {cell.case: cell.causes for cell in results.cells}
-    assert causes == {"plain": (), "float64": ("precision",), "transposed": ("flip",)}
+    causes = {
+        "plain": (),
+        "float64": ("precision",),
+        "transposed": ("flip",),
+        "transposed-grouped": ("flip",),
+    }
+    results = api.run(CASES, "jax", ids=list(causes))
+    assert {cell.case: cell.causes for cell in results.cells} == causes
     declared = results.backends[0].declaration.conventions_for
     assert declared(LAYERS["transposed"].problem).flip
     assert not declared(LAYERS["plain"].problem).flip
@@ -122,6 +155,7 @@ def test_jax_keeps_its_own_defaults():
         backend("keras,engine=tensorflow", "transposed", {"crop"}),
         backend("jax,x64=on,transpose_kernel=on", "uneven", {"bias"}),
         backend("litert", "1-d", {"rank"}),
+        backend("opencv", "int16-bias", {"filters", "groups", "crop"}),
     ],
 )
 def test_only_what_the_library_lacks_is_composed(name, case, steps):
@@ -138,13 +172,14 @@ def test_only_what_the_library_lacks_is_composed(name, case, steps):
         backend("litert", "depthwise", "'DEPTHWISE_CONV_2D'"),
         backend("scipy-convolve2d", "even-same", "mode='same'"),
         backend("tensorflow,xla=on", "plain", "jit_compile=True"),
+        backend("opencv", "depthwise", "delta=bias"),
     ],
 )
 def test_the_library_gets_its_own_word(name, case, words):
     assert words in cells_of(name)[case].call
 
 
-@pytest.mark.parametrize("name", [backend("onnxruntime"), backend("opencv-dnn"), backend("litert")])
+@pytest.mark.parametrize("name", RUNTIMES)
 def test_a_script_builds_its_model_without_us_or_onnx(name):
     layer, source = LAYERS["uneven"], described(name, "uneven")
     operands = operands_of(layer)
@@ -155,6 +190,134 @@ def test_a_script_builds_its_model_without_us_or_onnx(name):
     printed = subprocess.check_output([sys.executable, "-c", "\n".join(lines)], text=True)
     expected = convolve(layer.problem, operands.input, operands.kernel)
     assert json.loads(printed) == (expected + operands.bias[:, None, None]).tolist()
+
+
+@pytest.mark.parametrize("name", RUNTIMES)
+def test_a_later_call_runs_on_the_loaded_model_unless_the_model_has_changed(name):
+    layer = LAYERS["uneven"]
+    problem, first, other = layer.problem, operands_of(layer), operands_of(layer, 1)
+    strided = problem_under(Convention(stride=(1, 2)), problem)
+    # Loading another model replaces the whole list, and the mark with it.
+    mark = "y = np.array([loaded[-1] == 'mark']); loaded.append('mark')"
+    calls = {
+        "same numbers": (problem, first, True),
+        "new input": (problem, replace(first, input=other.input), True),
+        "new kernel": (problem, replace(first, kernel=other.kernel), True),
+        "new bias": (problem, replace(first, bias=other.bias), True),
+        "new stride": (strided, first, True),
+        "new case": (problem, first, False),
+    }
+    kept = []
+    with Pool([parse_spec(name)]) as pool:
+        pool.require_available()
+        for change, (changed, operands, reuse) in calls.items():
+            requests = [
+                encode_request(problem, first),
+                encode_request(problem, first, reuse=True, code=mark),
+                encode_request(changed, operands, reuse=reuse),
+                encode_request(problem, first, reuse=True, code=mark),
+            ]
+            *_, later, is_marked = pool.call(pool.workers[0], requests)
+            expected = convolve(changed, operands.input, operands.kernel)
+            assert np.array_equal(later.output, expected + operands.bias[:, None, None]), change
+            kept += [change] * bool(is_marked.output[0])
+    assert kept == ["same numbers", "new input"]
+
+
+@needs("torch")
+def test_the_worker_leaves_pytorch_as_it_is():
+    layer = LAYERS["plain"]
+    code = (
+        "classes = [c for c in vars(torch.nn.modules.conv).values() if isinstance(c, type)]\n"
+        "methods = [m for c in classes for m in vars(c).values() if hasattr(m, '__code__')]\n"
+        "assert not [m for m in methods if 'conformance.worker' in m.__module__]\n"
+        "assert torch.nn.Conv2d.__setattr__ is torch.nn.Module.__setattr__\n"
+        "y = torch.nn.Conv2d(4, 4, 3).state_dict()['weight']"
+    )
+    with Pool([parse_spec("torch")]) as pool:
+        requests = [encode_request(layer.problem, operands_of(layer), code=code)]
+        (outcome,) = pool.call(pool.workers[0], requests)
+    assert outcome.failure is None, outcome.reply.reason
+    assert 0 < np.abs(outcome.output).max() <= 1 / 6  # As `reset_parameters` draws them.
+
+
+@needs("onnxruntime")
+def test_onnxruntime_may_not_leave_the_node_to_the_cpu_provider():
+    # The ordinary build has the Azure provider, which loads but takes no convolution.
+    layer = LAYERS["plain"]
+    code = (
+        f"{preambles.source('onnx_session')}\n"
+        "assert 'AzureExecutionProvider' in ort.get_available_providers(), 'no Azure'\n"
+        "session_on('AzureExecutionProvider', onnx_model('Conv', x, w))"
+    )
+    with Pool([parse_spec("onnxruntime")]) as pool:
+        requests = [encode_request(layer.problem, operands_of(layer), code=code)]
+        (outcome,) = pool.call(pool.workers[0], requests)
+    if "no Azure" in outcome.reply.reason:
+        pytest.skip("this build has no Azure provider")
+    assert outcome.failure == "unsupported"
+    assert "would leave it to the CPU provider" in outcome.reply.reason
+
+
+@needs("torch")
+def test_a_switch_that_has_no_effect_makes_the_backend_unavailable(monkeypatch):
+    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")
+    results = api.run(CASES, "torch,compile=on", ids=["plain"])
+    assert results.status == 3
+    assert "compile=on has no effect here" in results.backends[0].unavailable
+
+
+@needs("openvino")
+def test_openvino_computes_in_the_precision_asked_for_or_is_unavailable():
+    (record,) = api.run(CASES, "openvino,precision=bf16", ids=["plain"]).backends
+    if record.unavailable:
+        assert "precision=bf16 has no effect here" in record.unavailable
+    else:
+        assert record.facts["inference_precision"] == "bf16"
+
+
+@pytest.mark.parametrize(
+    "name", [backend(name) for name in BACKENDS if name.startswith(("keras", "tensorflow"))]
+)
+def test_a_library_that_picks_its_own_device_records_it(name):
+    assert results_of(name).backends[0].facts["device"]
+
+
+@needs("tensorflow")
+def test_tensorflow_transposes_in_groups_with_onednn():
+    (cell,) = api.run(CASES, "tensorflow,onednn=on", ids=["transposed-grouped"]).cells
+    assert cell.verdict == "agree"
+
+
+@needs("torch")
+def test_pytorch_declines_what_it_refuses(write):
+    cases = """
+        anchors: [&a {input: {shape: [3, 3]}, kernel: {shape: [2, 2]}}]
+        cases:
+          - {id: stride, <<: *a, padding: same, stride: 2}
+          - {id: reflect, <<: *a, padding: 3, border: reflect}
+          - {id: circular, <<: *a, padding: 4, border: circular}
+          - {id: output_padding, <<: *a, op: conv-transpose, output_padding: 1}
+          - {id: dilates, <<: *a, dtype: int16, dilation: 2}
+          - {id: weights, <<: *a, dtype: int16, kernel: [[0.5]]}
+          - {id: hold, <<: *a, dtype: uint8, kernel: [[1]], bias: [-1]}
+    """
+    for cell in api.run(write("cases.yaml", cases), "torch").cells:
+        assert (cell.verdict, cell.case in cell.detail) == ("unsupported", True), cell
+
+
+@pytest.mark.parametrize("name", [backend(name) for name in BACKENDS if name.startswith("scipy")])
+def test_scipy_signal_declines_a_kernel_that_it_would_take_for_the_image(name, write):
+    cases = """
+        cases:
+          - {id: larger, input: {shape: [2, 3]}, kernel: {shape: [2, 4]}, expect: {error: true}}
+          - {id: equal, input: {shape: [2, 3]}, kernel: {shape: [2, 3]}}
+          - {id: across, input: {shape: [3, 2]}, kernel: {shape: [2, 3]}, expect: {error: true}}
+    """
+    larger, equal, across = api.run(write("cases.yaml", cases), name).cells
+    assert (larger.verdict, "SciPy documents" in larger.detail) == ("unsupported", True)
+    assert equal.verdict in ("agree", "differs")
+    assert across.verdict == "agree"
 
 
 @needs("onnx")

@@ -18,13 +18,15 @@ cases:
   - {id: 1-d, input: {shape: [1, 2, 9]}, kernel: {shape: [3, 2, 4]}, stride: 2}
   - {id: 3-d, input: {shape: [1, 2, 4, 5, 6]}, kernel: {shape: [3, 2, 2, 3, 1]}, stride: [2, 1, 3]}
   - {id: fractions, <<: *layer, input: {shape: [2, 2, 6, 7], fill: uniform}}
-  - {id: float64, <<: *layer, input: {shape: [2, 2, 6, 7], fill: uniform}, dtype: float64}
+  - {id: float64, <<: *layer, input: {shape: [2, 2, 6, 7], fill: uniform}, dtype: float64, bias: true}
   - {id: float16, <<: *layer, dtype: float16, bias: true}
   - {id: bfloat16, <<: *layer, dtype: bfloat16, bias: true}
   - {id: uint8, input: [[200, 100, 7]], kernel: [[2, 2]], dtype: uint8}
+  - {id: int32, <<: *layer, dtype: int32, padding: 1, bias: true}
+  - {id: int16-bias, <<: *depthwise, dtype: int16, bias: true}
   - {id: transposed, <<: *transposed, stride: 2, padding: [[1, 0], [0, 2]], output_padding: [1, 0]}
   - {id: transposed-same, <<: *transposed, stride: 2, padding: same, bias: true}
-  - {id: transposed-grouped, <<: *transposed, groups: 2}
+  - {id: transposed-grouped, <<: *transposed, groups: 2, input: {shape: [1, 4, 3, 4]}, kernel: {shape: [4, 3, 3, 2]}, stride: 2}
   - {id: grad-input, <<: *layer, op: grad-input, padding: 1, border: replicate, stride: 2}
   - {id: grad-kernel, <<: *layer, op: grad-kernel, padding: [[2, 0], [0, 1]]}
   - {id: depthwise-gradient, <<: *depthwise, op: grad-kernel}

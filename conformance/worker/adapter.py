@@ -138,8 +138,16 @@ class Adapter:
         return "", ""
 
     def facts(self) -> dict[str, str]:
-        """Return the state of whatever else in the library can change a result."""
+        """Return the state of whatever else in the library can change a result.
+
+        A fact with a switch's name is that switch's real state. If another state was asked for,
+        the backend is unavailable.
+        """
         return {}
+
+    def unload(self) -> None:
+        """Drop the model that `load_once` has kept, so that a new case starts as a script does."""
+        self.namespace.get("loaded", []).clear()
 
     def write(self, request: Request, script: Script) -> None:
         """Write the code for a request, or raise NotImplementedError with the reason."""

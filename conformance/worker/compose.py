@@ -4,19 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from textwrap import indent
-from typing import Callable
+from typing import Any, Callable
 
-from conformance.worker.adapter import Script, spell_out
+import numpy as np
+
+from conformance.worker import UNFIT_WEIGHTS
+from conformance.worker.adapter import VARIABLES, Script, spell_out
 from conformance.worker.protocol import Request
 
 Pads = Sequence[tuple[int, int]]
 
-WHOLE_LAYER = {
+FLOATS = ["float32", "float64", "float16", "bfloat16"]
+WHOLE_LAYER: dict[str, Any] = {
     "ops": ["conv", "conv-transpose", "grad-input", "grad-kernel"],
     "ranks": [1, 2, 3],
-    "dtypes": ["float32", "float64", "float16", "bfloat16"],
+    "dtypes": FLOATS,
 }
 """What a framework that trains networks declares."""
+
+
+def with_integers(*dtypes: str) -> dict[str, Any]:
+    """Return `WHOLE_LAYER` for a framework that also sums in these dtypes, and so wraps."""
+    return {**WHOLE_LAYER, "dtypes": [*FLOATS, *dtypes], "conventions": {"overflow": "wrap"}}
 
 
 def channels_last(rank: int) -> tuple[int, ...]:
@@ -118,6 +127,18 @@ def add_bias(request: Request, script: Script) -> None:
         script.add(f"y = y + b[:{', None' * request.rank}]", "bias")
 
 
+def cast_weights(request: Request, script: Script) -> None:
+    """Give `w` and `b` an integer image's dtype, for a library that wants one dtype throughout."""
+    if "int" not in request.dtype:
+        return
+    for name in "kernel", "bias":
+        if (weights := request.tensors.get(name)) is not None:
+            with np.errstate(invalid="ignore"):
+                if not np.array_equal(weights.astype(request.dtype), weights):
+                    raise NotImplementedError(UNFIT_WEIGHTS)
+            script.add("{0} = {0}.astype(x.dtype)".format(VARIABLES[name]))
+
+
 def spread_kernel(request: Request, script: Script) -> None:
     """Dilate `w` by putting zeros between its weights."""
     if request.spans != request.kernel.shape[2:]:
@@ -130,20 +151,35 @@ def keep_every_stride(request: Request, script: Script) -> None:
         script.add(f"y = y[:, :, {_steps(request.stride)}]", "stride")
 
 
-def over_planes(request: Request, script: Script, call: str) -> None:
-    """Compute `y` with a call on `image` and `weights`, which are one plane each."""
+def over_planes(request: Request, script: Script, call: str, adds_bias: bool = False) -> None:
+    """Compute `y` with a call on `image` and `weights`, which are one plane each.
+
+    With `adds_bias`, each filter has one plane, and the call also reads that filter's `bias`.
+    """
     batch, (filters, channels) = len(request.input), request.kernel.shape[:2]
     if batch == 0:
         raise NotImplementedError("the library has no batch axis, so it would never be called")
-    if "int" in request.dtype and (channels > 1 or request.has_bias):
-        raise NotImplementedError("a composed channel sum or bias would saturate twice")
     script.call = call
     if batch == filters == channels == 1:
         script.add("image, weights = x[0, 0], w[0, 0]")
+        if adds_bias:
+            script.add("bias = b.item()")
         script.add(f"y = {call}[None, None]")
         return
     counts = {"batch": batch, "channel-sum": channels, "filters": filters, "groups": request.groups}
     script.emulated += [step for step, count in counts.items() if count > 1]
+    if adds_bias:
+        script.add(f"w = w.reshape({request.groups}, -1, *w.shape[2:])")
+        script.add(f"b = b.reshape({request.groups}, -1).tolist()")
+        script.add(
+            "y = np.array([\n"
+            f"    [{call}\n"
+            "     for image, kernels, biases in zip(item, w, b)\n"
+            "     for weights, bias in zip(kernels, biases)]\n"
+            "    for item in x\n"
+            "])"
+        )
+        return
     script.add(f"x = x.reshape(len(x), {request.groups}, -1, *x.shape[2:])")
     script.add(f"w = w.reshape({request.groups}, -1, *w.shape[1:])")
     script.add(
@@ -160,12 +196,16 @@ def same_size_filter(
     script: Script,
     own_anchors: Sequence[int],
     call: Callable[[Sequence[int]], str],
+    adds_bias: bool = False,
 ) -> None:
     """Build a whole convolution from a filter whose output has the size of its input.
 
     Such a filter pads `anchor` cells before the image and the rest of the span after it, so it
     can do any padding that fits in one span by itself, and the surplus is cropped.
     """
+    adds_more = request.kernel.shape[1] > 1 or (request.has_bias and not adds_bias)
+    if "int" in request.dtype and adds_more:
+        raise NotImplementedError("a composed channel sum or bias would saturate twice")
     spread_kernel(request, script)
     spans, pads = request.spans, request.pads
     if request.padding == "same":
@@ -177,10 +217,11 @@ def same_size_filter(
     for own, span, (before, after) in zip(own_anchors, spans, pads):
         anchors.append(min(max(own, before), span - 1 - after))
         cuts.append((anchors[-1] - before, span - 1 - anchors[-1] - after))
-    over_planes(request, script, call(anchors))
+    over_planes(request, script, call(anchors), adds_bias)
     crop(script, cuts)
     keep_every_stride(request, script)
-    add_bias(request, script)
+    if not adds_bias:
+        add_bias(request, script)
 
 
 def transposed_trim(request: Request, native: Pads) -> tuple[tuple[int, ...], Pads]:

@@ -25,6 +25,7 @@ _LONGEST_REASON = 2000
 _RECORDED_VARIABLES = (
     "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ONEDNN_MAX_CPU_ISA",
     "DNNL_MAX_CPU_ISA", "ONEDNN_DEFAULT_FPMATH_MODE", "ATEN_CPU_CAPABILITY",
+    "NVIDIA_TF32_OVERRIDE",
 )  # fmt: skip
 
 
@@ -63,11 +64,15 @@ class Server:
         library, version = self._adapter.library()
         facts = {"python": platform.python_version(), "numpy": np.__version__}
         facts.update({name: os.environ[name] for name in _RECORDED_VARIABLES if name in os.environ})
+        facts.update(self._adapter.facts())
+        for name, asked in self._adapter.settings.items():
+            if (state := facts.setdefault(name, asked)) != asked:
+                raise OSError(f"{name}={asked} has no effect here: the library keeps to {state}")
         return {
             "library": library,
             "version": version,
             "declaration": _plain(self._adapter.declaration),
-            "facts": {**facts, **self._adapter.facts(), **self._adapter.settings},
+            "facts": facts,
         }
 
     def serve(self, requests: BufferedReader[Any], replies: BinaryIO) -> None:
@@ -92,12 +97,12 @@ class Server:
                 call.reply = self._failure(error)
 
     def _failure(self, error: BaseException) -> dict[str, Any]:
-        if isinstance(error, NotImplementedError):
-            return {"status": "unsupported", "reason": str(error)[:_LONGEST_REASON] or "declined"}
         description = _describe(error)
         for pattern, reason in self._adapter.refusals.items():
             if re.search(pattern, description):
                 return {"status": "unsupported", "reason": reason}
+        if isinstance(error, NotImplementedError):
+            return {"status": "unsupported", "reason": str(error)[:_LONGEST_REASON] or "declined"}
         return {"status": "error", "reason": description}
 
     def _write(self, call: _Call) -> None:
@@ -132,6 +137,8 @@ class Server:
         request = call.request
         if not call.arrays:
             self._bind(call)
+        if not request.reuse:
+            self._adapter.unload()
         self._arrays = arrays = call.arrays
         earlier = self._output if request.reuse else None
         earlier_bytes = b"" if earlier is None else earlier.tobytes()

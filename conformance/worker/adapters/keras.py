@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from importlib import import_module
+from typing import Any
 
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
-from conformance.worker.adapters import tensorflow
+from conformance.worker.adapters import cuda, jax, pytorch, tensorflow
 from conformance.worker.protocol import Request
 
 # Keras leaves differentiation to its engine. Each of these sets `y` to the gradient of `{wanted}`.
@@ -29,7 +30,7 @@ _GRADIENTS = {
 
 class Layers(Adapter):
     distributions = ("keras", "keras-nightly")
-    switches = {"engine": tuple(_GRADIENTS)}
+    switches = {"engine": tuple(_GRADIENTS), "x64": ("on", "off")}
     refusals = {
         **tensorflow.Conv.refusals,
         "only supports equal length strides": "TensorFlow's depthwise kernel needs equal strides",
@@ -39,25 +40,62 @@ class Layers(Adapter):
         ),
     }
     imports = "import keras"
-    declaration = compose.WHOLE_LAYER
 
     def environment(self) -> dict[str, str]:
-        return {"KERAS_BACKEND": self.settings["engine"]} if self.settings else {}
+        variables = {"KERAS_BACKEND": self.settings["engine"]} if "engine" in self.settings else {}
+        if "x64" in self.settings:  # On JAX, a layer keeps float64 only with both.
+            is_on = self.settings["x64"] == "on"
+            variables["KERAS_X64_MODE"] = "explicit_x64" if is_on else "off"
+            variables["JAX_ENABLE_X64"] = str(int(is_on))
+        return variables
+
+    def start(self) -> None:
+        super().start()
+        self._device, allows_tf32 = self._default_device()
+        self.declaration = declaration_for(self._engine, self._device, allows_tf32, self._has_x64)
 
     def facts(self) -> dict[str, str]:
         engine = self._engine
-        own = tensorflow.Conv().facts() if engine == "tensorflow" else {}
-        return {"engine": engine, engine: import_module(engine).__version__, **own}
+        return {
+            "engine": engine,
+            engine: import_module(engine).__version__,
+            **({"onednn": tensorflow.onednn_state()} if engine == "tensorflow" else {}),
+            "x64": "on" if self._has_x64 else "off",
+            "device": self._device.name,
+        }
+
+    def _default_device(self) -> tuple[cuda.Device, bool]:
+        """Return the device that Keras computes on, and whether its engine allows TF32."""
+        engine = import_module(self._engine)
+        if self._engine == "tensorflow":
+            return tensorflow.default_device(engine), tensorflow.allows_tf32(engine)
+        if self._engine == "jax":
+            return jax.default_device(engine), True
+        if self._engine != "torch":
+            return cuda.CPU, False
+        kind = self.namespace["keras"].ops.convert_to_tensor([]).device.type
+        device = pytorch.cuda_device(engine) if kind == "cuda" else cuda.Device(kind)
+        return device, engine.backends.cudnn.allow_tf32
+
+    @property
+    def _has_x64(self) -> bool:
+        """Say whether a float64 array reaches the convolution without being narrowed."""
+        if self._engine == "jax":
+            return bool(import_module("jax").config.jax_enable_x64)
+        return self._has_x64_mode
+
+    @property
+    def _has_x64_mode(self) -> bool:
+        mode = getattr(self.namespace["keras"].config, "x64_mode", lambda: "off")
+        return self._engine == "tensorflow" or mode() != "off"
 
     @property
     def _engine(self) -> str:
         return str(self.namespace["keras"].backend.backend())
 
     def write(self, request: Request, script: Script) -> None:
-        if request.dtype == "float64" and self._engine != "tensorflow":
-            raise NotImplementedError(
-                "Keras narrows a float64 array on every engine but TensorFlow"
-            )
+        if request.dtype == "float64" and request.has_bias and not self._has_x64_mode:
+            raise NotImplementedError("Keras adds a bias in float32 while its x64_mode is off")
         rank = request.rank
         script.add(f"w = w.transpose{compose.taps_first(rank)}")
         if self._is_depthwise(request):
@@ -144,3 +182,12 @@ class Layers(Adapter):
             if self._is_depthwise(request):
                 script.add("y = y.reshape(*y.shape[:-2], 1, -1)")
             script.add(f"y = y.transpose{compose.taps_last(rank)}")
+
+
+def declaration_for(
+    engine: str, device: cuda.Device, allows_tf32: bool, has_x64: bool
+) -> dict[str, Any]:
+    dtypes = [dtype for dtype in compose.FLOATS if has_x64 or dtype != "float64"]
+    # On TensorFlow it calls `tf.nn.convolution`, which moves a dilation into the batch axis.
+    on_gpu = cuda.declaration_for(device, allows_tf32, removes_dilation=engine == "tensorflow")
+    return {**compose.WHOLE_LAYER, "dtypes": dtypes, **on_gpu}

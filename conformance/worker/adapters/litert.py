@@ -22,7 +22,7 @@ class Conv(Adapter):
     switches = {"xnnpack": ("on", "off")}
     imports = (
         "from ai_edge_litert.interpreter import Interpreter, OpResolverType\n"
-        + preambles.source("litert_model")
+        + preambles.source("litert_model", "load_once")
     )
     # Its integer operators are quantised ones, whose kernels are integers too.
     declaration = {"ops": ["conv", "conv-transpose"], "ranks": [1, 2, 3], "dtypes": ["float32"]}
@@ -92,8 +92,13 @@ class Conv(Adapter):
             resolver = (
                 ", experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES"
             )
-        script.add(f"interpreter = Interpreter(model_content=model{resolver})")
-        script.add("interpreter.allocate_tensors()")
+        script.add(
+            "def load():\n"
+            f"    interpreter = Interpreter(model_content=model{resolver})\n"
+            "    interpreter.allocate_tensors()\n"
+            "    return interpreter"
+        )
+        script.add("interpreter = load_once(model, load)")
         script.add("interpreter.set_tensor(interpreter.get_input_details()[0]['index'], x)")
         script.add("interpreter.invoke()")
         script.add("y = interpreter.get_tensor(interpreter.get_output_details()[0]['index'])")

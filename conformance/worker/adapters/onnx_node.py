@@ -7,7 +7,7 @@ from conformance.worker.adapter import Script
 from conformance.worker.adapters import preambles
 from conformance.worker.protocol import Request
 
-PREAMBLE = preambles.source("onnx_model")
+PREAMBLE = preambles.source("onnx_model", "load_once")
 SUPPORT = {"ops": ["conv", "conv-transpose"], "ranks": [1, 2, 3]}
 _AUTO_PADS = {"same": "SAME_UPPER", "same-lower": "SAME_LOWER"}
 

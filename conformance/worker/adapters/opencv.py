@@ -32,6 +32,7 @@ class OpenCV(Adapter):
 class Filter2D(OpenCV):
     declaration = {
         "dtypes": ["float32", "float64", "uint8", "uint16", "int16"],
+        "borders": list(_BORDERS),
         "conventions": {"same": "k//2"},
         "border_names": _BORDERS,
     }
@@ -45,12 +46,15 @@ class Filter2D(OpenCV):
         if math.prod(request.spans) >= self._dft_taps(request.dtype):
             script.algorithm = "fft"
         own_anchors = [span // 2 for span in request.spans]
+        # Over several channels, `delta` would be added to each of the partial sums.
+        adds_bias = request.has_bias and request.kernel.shape[1] == 1
 
         def call(anchors: Sequence[int]) -> str:
-            moved = "" if anchors == own_anchors else f", anchor={tuple(reversed(anchors))}"
-            return f"cv2.filter2D(image, -1, weights{moved}, borderType=cv2.{_BORDERS[border]})"
+            options = "" if anchors == own_anchors else f", anchor={tuple(reversed(anchors))}"
+            options += ", delta=bias" * adds_bias
+            return f"cv2.filter2D(image, -1, weights{options}, borderType=cv2.{_BORDERS[border]})"
 
-        compose.same_size_filter(request, script, own_anchors, call)
+        compose.same_size_filter(request, script, own_anchors, call, adds_bias)
 
     def _dft_taps(self, dtype: str) -> int:
         """Return the kernel size from which filter2D turns to a DFT: later where it has SIMD."""

@@ -20,7 +20,8 @@ class Net(OpenCV):
         if self._uses_winograd(request):
             script.algorithm = "winograd"
         onnx_node.write_model(request, script)
-        script.add("net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))")
+        read = "cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))"
+        script.add(f"net = load_once(model, lambda: {read})")
         script.add("net.setInput(x)")
         script.add("y = net.forward()")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
+from conformance.worker.adapters import preambles
 from conformance.worker.protocol import Request
 
 _PRECISIONS = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
@@ -22,14 +23,17 @@ class Convolution(Adapter):
         lines = ["import openvino as ov", "import openvino.opset13 as ops", "core = ov.Core()"]
         if hint := self.settings.get("precision"):
             lines.append(f"core.set_property('CPU', {{'INFERENCE_PRECISION_HINT': {hint!r}}})")
-        return "\n".join([super().preamble(), *lines])
+        helpers = preambles.source("openvino_contents", "load_once")
+        return "\n".join([super().preamble(), *lines, helpers])
 
     def start(self) -> None:
         super().start()
         self.declaration = declaration_for(self._precision)
 
     def facts(self) -> dict[str, str]:
-        return {"inference_precision": self._precision}
+        # A processor that lacks the type asked for keeps to float32.
+        state = {"precision": self._precision} if "precision" in self.settings else {}
+        return {"inference_precision": self._precision, **state}
 
     @property
     def _precision(self) -> str:
@@ -57,7 +61,11 @@ class Convolution(Adapter):
         script.add_call("node", f"ops.{op}(image, weights, {self._attributes(request)})")
         if request.has_bias:  # The form that its converters give a bias, and that it then fuses.
             script.add(f"node = ops.add(node, ops.constant({tensor('b')}))")
-        script.add("y = core.compile_model(ov.Model([node], [image]), 'CPU')(pixels)[0]")
+        script.add("model = ov.Model([node], [image])")
+        script.add(
+            "compiled = load_once(contents(model), lambda: core.compile_model(model, 'CPU'))"
+        )
+        script.add("y = compiled(pixels)[0]")
         if is_bfloat16:
             script.add("y = y.view(dtype)")
 

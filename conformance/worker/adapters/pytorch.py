@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from typing import Any
+
 from conformance.worker import compose
 from conformance.worker.adapter import VARIABLES, Adapter, Script
+from conformance.worker.adapters import cuda
 from conformance.worker.protocol import Request
 
 _MODES = {"zeros": "zeros", "replicate": "replicate", "reflect": "reflect", "circular": "circular"}
@@ -13,7 +17,21 @@ class Conv(Adapter):
     distributions = ("torch",)
     takes_bits = True
     switches = {"onednn": ("on", "off"), "compile": ("on", "off")}
-    declaration = {**compose.WHOLE_LAYER, "border_names": _MODES}
+    refusals = {
+        "padding='same' is not supported for strided": (
+            "PyTorch refuses padding='same' with a stride"
+        ),
+        "Padding size should be less than": "PyTorch's reflect needs a pad below the image's size",
+        "wrapping around more than once": "PyTorch's circular wraps around only once",
+        "output padding must be smaller than either stride or dilation": (
+            "PyTorch needs output_padding below the stride or dilation"
+        ),
+        'slow_conv_dilated<>" not implemented': "PyTorch dilates no integer dtype but int64",
+    }
+    declaration = {
+        **compose.with_integers("uint8", "int8", "int16", "int32", "int64"),
+        "border_names": _MODES,
+    }
 
     def preamble(self) -> str:
         lines = [super().preamble(), "import torch"]
@@ -21,22 +39,19 @@ class Conv(Adapter):
             lines.append(f"torch.backends.mkldnn.enabled = {self.settings['onednn'] == 'on'}")
         return "\n".join(lines)
 
-    def start(self) -> None:
-        super().start()
-        # Each of these costs more than a small call, and has no part in its result: drawing
-        # weights that are then replaced, and listing attributes for an optimiser or a compiler.
-        layers = self.namespace["torch"].nn.modules.conv._ConvNd
-        layers.reset_parameters = lambda layer: None
-        if self.settings.get("compile") != "on":
-            layers.__setattr__ = object.__setattr__
-
     def facts(self) -> dict[str, str]:
         torch = self.namespace["torch"]
         return {
             "onednn": "on" if self._has_onednn() else "off",
+            **self._compile_fact(),
             "isa": torch.backends.cpu.get_cpu_capability(),
             "threads": str(torch.get_num_threads()),
         }
+
+    def _compile_fact(self) -> dict[str, str]:
+        # Under either variable, `torch.compile` hands back the layer as it is.
+        names = "TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE"
+        return {"compile": "off"} if "1" in map(os.environ.get, names) else {}
 
     def _has_onednn(self) -> bool:
         onednn = self.namespace["torch"].backends.mkldnn
@@ -48,6 +63,7 @@ class Conv(Adapter):
     def write(self, request: Request, script: Script) -> None:
         if self._may_use_nnpack(request):
             script.algorithm = "winograd"  # NNPACK takes over, with Winograd or an FFT.
+        compose.cast_weights(request, script)
         self._to_tensors(request, script)
         if request.op == "grad-input":
             script.add("image = x.requires_grad_()")
@@ -68,8 +84,8 @@ class Conv(Adapter):
                 gather="x.index_select({axis}, torch.as_tensor({indices}, device=x.device))",
             )
         if self.settings.get("compile") == "on":
-            # After a few shapes it would stop compiling, and run the layer as it is.
-            script.add("torch.compiler.reset()")
+            if not request.reuse:  # After a few shapes it would stop compiling.
+                script.add("torch.compiler.reset()")
             script.add("y = torch.compile(layer, fullgraph=True)(x)")
         else:
             script.add("y = layer(x)")
@@ -97,30 +113,19 @@ class Conv(Adapter):
             script.add(f"{names} = map(torch.from_numpy, ({names}))")
 
     def _add_forward_layer(self, request: Request, script: Script) -> None:
-        if request.padding == "same" and max(request.stride) > 1:
-            raise NotImplementedError("PyTorch refuses padding='same' with a stride")
         padding: dict[str, object] = {"padding": "valid"}
         if _layer_can_pad(request):
             is_word = request.padding in ("same", "valid")
             padding["padding"] = request.padding if is_word else tuple(p for p, _ in request.pads)
             if compose.needs_border(request):
-                self._check_mode(request, request.border)
                 padding["padding_mode"] = _MODES[request.border]
         layer = f"torch.nn.Conv{request.rank}d(x.shape[1], w.shape[0], w.shape[2:])"
         script.add_call("layer", layer, **padding, **_shared_keywords(request))
-
-    def _check_mode(self, request: Request, border: str) -> None:
-        excess = max(max(pad) - size for pad, size in zip(request.pads, request.input.shape[2:]))
-        if border == "reflect" and excess >= 0:
-            raise NotImplementedError("PyTorch's reflect needs a pad below the image's size")
-        if border == "circular" and excess > 0:
-            raise NotImplementedError("PyTorch's circular wraps around only once")
 
     def _add_transposed_layer(self, request: Request, script: Script) -> compose.Pads:
         """Return the cuts that are left to make."""
         padding = tuple(min(pad) for pad in request.pads)
         extensions, cuts = compose.transposed_trim(request, [(width, width) for width in padding])
-        compose.check_output_padding(request, extensions, "PyTorch")
         sizes = f"w.shape[0], w.shape[1] * {request.groups}, w.shape[2:]"
         script.add_call(
             "layer",
@@ -140,13 +145,14 @@ class CudaConv(Conv):
         torch = self.namespace["torch"]
         if not torch.cuda.is_available():
             raise OSError("PyTorch finds no CUDA device")
-        if torch.backends.cudnn.allow_tf32 and torch.cuda.get_device_capability() >= (8, 0):
-            self.declaration = {**self.declaration, "conventions": {"precision": "tf32"}}
+        on_gpu = cuda.declaration_for(cuda_device(torch), torch.backends.cudnn.allow_tf32)
+        self.declaration = {**compose.WHOLE_LAYER, "border_names": _MODES, **on_gpu}
 
     def facts(self) -> dict[str, str]:
         torch = self.namespace["torch"]
         return {
-            "device": torch.cuda.get_device_name(),
+            **self._compile_fact(),
+            "device": cuda_device(torch).name,
             "cudnn": str(torch.backends.cudnn.version()),
         }
 
@@ -163,6 +169,12 @@ class CudaConv(Conv):
         super()._to_array(request, script)
 
 
+def cuda_device(torch: Any) -> cuda.Device:
+    """Describe the current GPU. A build for ROCm calls an AMD GPU `cuda` too."""
+    capability = torch.cuda.get_device_capability() if torch.version.cuda else None
+    return cuda.Device(torch.cuda.get_device_name(), capability)
+
+
 def _layer_can_pad(request: Request) -> bool:
     is_even = all(before == after for before, after in request.pads)
     has_mode = request.border in _MODES or not request.is_padded
@@ -170,7 +182,9 @@ def _layer_can_pad(request: Request) -> bool:
 
 
 def _shared_keywords(request: Request) -> dict[str, object]:
-    return {**compose.options(request, "stride", "dilation", "groups"), "bias": request.has_bias}
+    options = compose.options(request, "stride", "dilation", "groups")
+    # On the meta device a layer draws no weights, which for a wide one takes longer than its call.
+    return {**options, "bias": request.has_bias, "device": "meta"}
 
 
 def _variables(request: Request) -> str:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
 from conformance.worker.protocol import Request
@@ -19,6 +17,17 @@ _DIRECT = {
 _FLIPPED = {"flip": True, "same": "k//2"}
 
 
+def _check_order(request: Request) -> None:
+    """Decline a kernel that covers the padded image, unless the two are the same size."""
+    axes = zip(request.spans, request.input.shape[2:], request.pads)
+    excess = [span - size - sum(pad) for span, size, pad in axes]
+    if min(excess) >= 0 and any(excess):
+        raise NotImplementedError(
+            "SciPy documents that in mode='valid' either operand may be the larger, "
+            "so it would slide the image over this kernel"
+        )
+
+
 class Correlate2D(Adapter):
     distributions = ("scipy",)
     imports = "from scipy import signal"
@@ -27,8 +36,7 @@ class Correlate2D(Adapter):
     flips = False
 
     def write(self, request: Request, script: Script) -> None:
-        if "int" in request.dtype:
-            self._cast_kernel(request, script)
+        compose.cast_weights(request, script)
         compose.spread_kernel(request, script)
         if request.padding == "same":  # Its own anchor holds where the border is composed too.
             anchors = [(span - 1 + self.flips) // 2 for span in request.spans]
@@ -39,6 +47,7 @@ class Correlate2D(Adapter):
         mode, cuts = self._mode(request)
         boundary = ""
         if mode == "valid":
+            _check_order(request)
             compose.pad(request, script)
         elif request.border != "zeros":
             boundary = f", boundary={_BOUNDARIES[request.border]!r}"
@@ -56,13 +65,6 @@ class Correlate2D(Adapter):
             return "same", ()
         cuts = [(n - 1 - pad[0], n - 1 - pad[1]) for n, pad in zip(request.spans, request.pads)]
         return ("full", cuts) if request.is_padded and min(map(min, cuts)) >= 0 else ("valid", ())
-
-    def _cast_kernel(self, request: Request, script: Script) -> None:
-        with np.errstate(invalid="ignore"):
-            fits = np.array_equal(request.kernel.astype(request.dtype), request.kernel)
-        if not fits:
-            raise NotImplementedError("it returns floats unless the kernel has the image's dtype")
-        script.add("w = w.astype(x.dtype)")
 
 
 class Convolve2D(Correlate2D):

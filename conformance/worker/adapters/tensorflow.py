@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
+from conformance.worker.adapters import cuda
 from conformance.worker.protocol import Request
 
 
@@ -15,28 +18,33 @@ class Conv(Adapter):
             "TensorFlow's own CPU kernel for this operator has no dilation"
         ),
         "Gradients for grouped convolutions are not supported": (
-            "TensorFlow has no gradient of a grouped convolution on the CPU"
+            "TensorFlow's own CPU kernels have no groups in a gradient or a transposed convolution"
         ),
-        r"(must have the same depth|must match last dimension).*Op:Conv3D": (
+        r"(must have the same (depth|number of channels)|must match last dimension).*Op:Conv3D": (
             "TensorFlow's Conv3D has no groups on the CPU"
         ),
+        "int32 (is )?not in (the )?list of allowed values": "TensorFlow's Conv3D has no int32",
     }
     imports = "import tensorflow as tf"
-    declaration = compose.WHOLE_LAYER
 
     def environment(self) -> dict[str, str]:
         if "onednn" not in self.settings:
             return {}
         return {"TF_ENABLE_ONEDNN_OPTS": "1" if self.settings["onednn"] == "on" else "0"}
 
-    def facts(self) -> dict[str, str]:
-        from tensorflow.python.util import _pywrap_util_port as port
+    def start(self) -> None:
+        super().start()
+        tf = self.namespace["tf"]
+        self._device = default_device(tf)
+        self.declaration = declaration_for(self._device, allows_tf32(tf))
 
-        return {"onednn": "on" if port.IsMklEnabled() else "off"}
+    def facts(self) -> dict[str, str]:
+        return {"onednn": onednn_state(), "device": self._device.name}
 
     def write(self, request: Request, script: Script) -> None:
         rank = request.rank
         channels_last = compose.channels_last(rank)
+        compose.cast_weights(request, script)
         script.add(f"w = w.transpose{compose.taps_first(rank)}")
         cuts: compose.Pads = ()
         if request.op == "conv":
@@ -80,14 +88,13 @@ class Conv(Adapter):
         return options
 
     def _transposed(self, request: Request, script: Script, image: str) -> compose.Pads:
-        if request.groups > 1:
-            raise NotImplementedError("TensorFlow's transposed convolution has no groups")
         padding = self._own_padding(request)
         if padding == "SAME" and not compose.same_word(request):
             raise NotImplementedError("the output's size must convolve back to the input's")
         sizes, cuts = compose.transposed_output(request, request.pads if padding else None)
         script.add(f"x = {image}")
-        script.add(f"shape = [len(x), {', '.join(map(str, sizes))}, w.shape[-2]]")
+        channels = "w.shape[-2]" + f" * {request.groups}" * (request.groups > 1)
+        script.add(f"shape = [len(x), {', '.join(map(str, sizes))}, {channels}]")
         options = self._options(request, padding)
         self._call(script, f"tf.nn.conv{request.rank}d_transpose(x, w, shape, {options})")
         return cuts
@@ -109,3 +116,27 @@ class Conv(Adapter):
         script.add("y = tf.convert_to_tensor(tape.gradient(y, wanted, dy)).numpy()")
         if request.op == "grad-kernel":
             script.add(f"y = y.transpose{compose.taps_last(request.rank)}")
+
+
+def declaration_for(device: cuda.Device, allows_tf32: bool) -> dict[str, Any]:
+    if device == cuda.CPU:
+        return compose.with_integers("int32")
+    return {**compose.WHOLE_LAYER, **cuda.declaration_for(device, allows_tf32)}
+
+
+def default_device(tf: Any) -> cuda.Device:
+    """Describe the device on which TensorFlow runs an op: the first GPU, if there is one."""
+    for gpu in tf.config.get_visible_devices("GPU"):
+        details = tf.config.experimental.get_device_details(gpu)
+        return cuda.Device(details.get("device_name", gpu.name), details.get("compute_capability"))
+    return cuda.CPU
+
+
+def allows_tf32(tf: Any) -> bool:
+    return bool(tf.config.experimental.tensor_float_32_execution_enabled())
+
+
+def onednn_state() -> str:
+    from tensorflow.python.util import _pywrap_util_port as port
+
+    return "on" if port.IsMklEnabled() else "off"

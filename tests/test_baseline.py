@@ -69,9 +69,10 @@ def test_an_update_keeps_reasons_and_links(recorded, run, backend):
     assert entries() == [
         {
             "verdict": "mismatch",
+            "aspects": ["values"],
             "reason": "Even kernels: see the tracker",
             "link": "https://example.org/1",
-            "cases": ["wide"],
+            "cases": [{"id": "wide", "wrong": 1, "error": 1000}],
         }
     ]
 
@@ -80,7 +81,7 @@ def test_a_flaky_entry_may_pass_but_not_change(recorded, run, backend):
     FILE.write_text(FILE.read_text().replace("    causes:", "    flaky: true\n    causes:"))
     backend(refuses=DOUBLE)
     assert run(**UPDATE).ok
-    assert entries()[0]["cases"] == ["wide"]
+    assert [case["id"] for case in entries()[0]["cases"]] == ["wide"]
     backend(refuses=DOUBLE, spoils=WIDE)
     assert run(baseline=FILE).status == 1
 
@@ -99,7 +100,7 @@ def test_a_whole_update_drops_cases_that_are_gone(recorded, run, write):
     path.write_text(path.read_text().replace("id: wide", "id: renamed"))
     assert run(baseline=FILE, shard=(1, 2)).backends[0].stale == ("wide",)
     assert run(**UPDATE).ok
-    assert entries()[0]["cases"] == ["renamed"]
+    assert [case["id"] for case in entries()[0]["cases"]] == ["renamed"]
 
 
 def test_shards_that_update_side_by_side_write_what_a_whole_run_does(run, backend):
@@ -122,7 +123,7 @@ def test_the_explanation_that_a_selection_prefers_is_no_change(run, backend, wri
     rivals = [Entry("differs", rival.causes) for rival in cell.explanations]
     for entry in *rivals, Entry("mismatch"), Entry("crash"):
         fresh = replace(cell, baselined=False)
-        mark_against(Baseline({MINE: {"tiny": entry}}), fresh, results.cases[-1])
+        mark_against(Baseline({MINE: {"tiny": Listing(entry)}}), fresh, results.cases[-1])
         assert fresh.baselined == (entry.verdict != "crash")
 
 

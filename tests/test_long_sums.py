@@ -142,7 +142,7 @@ def rounding(operands=None, output=None, edges=False):
     [
         (("bfloat16", "bfloat16"), ("bfloat16",), True),
         (("bfloat16", "bfloat16"), (None, "bfloat16"), True),
-        (("bfloat16", "bfloat16"), ("tf32", "float16"), True),
+        (("bfloat16", "bfloat16"), ("tf32", "tf32"), True),
         (("bfloat16", "bfloat16"), ("bfloat16", "bfloat16", True), True),
         (("tf32", None), ("tf32-ties-away",), True),
         (("tf32", None), ("tf32-truncated",), False),

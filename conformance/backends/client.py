@@ -187,7 +187,9 @@ class WorkerClient:
         except UsageError as error:
             raise UsageError(f"backend {self.spec.name}: {error}") from None
         if greeting.unavailable is not None:
-            self.give_up(f"{greeting.unavailable}. {self.spec.install_hint or ''}".strip())
+            is_missing = greeting.unavailable.startswith(("ImportError", "ModuleNotFoundError"))
+            hint = self.spec.install_hint if is_missing else None
+            self.give_up(f"{greeting.unavailable}. {hint or ''}".strip())
             return
         if self.greeting is not None:
             self._lost_seconds += time.monotonic() - self._heard_at

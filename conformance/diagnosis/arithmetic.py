@@ -16,10 +16,13 @@ _PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 # An error above this share of a typical partial sum is no rounding of any format that we name.
 _GROSS = 2.0**-3
 # A transform's noise, in roundoffs of a typical partial sum.
-_NOISE = {"fft": 2.0**7, "winograd": 2.0**12}
+_NOISE = {"fft": 2.0**6, "winograd": 2.0**11}
 _COARSEST_FIRST = ("bfloat16", "float16", "float32")
 # Rounding errors within this factor of the largest are found all over an output.
 _ALIKE = 32
+# A format explains the errors if it leaves no more than this share of them.
+_EXPLAINED = 0.5
+_ROUNDED = ("precision", "narrowed", "output_precision")
 
 
 def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
@@ -56,12 +59,24 @@ def looks_like_rounding(plain: Expectation, varied: Expectation, output: Array) 
 
     So it must either account for the errors themselves, or they must be all over the output.
     """
-    errors = np.nan_to_num(np.abs(output - plain.values), posinf=0)
-    left = np.nan_to_num(np.abs(output - varied.values), posinf=0)
-    if 8 * left.max() <= errors.max() or not errors.any():
+    errors, convention = _errors(plain, output), varied.convention
+    if _misfit(varied, output) <= _EXPLAINED * _misfit(plain, output):
         return True
+    # Operands and outputs are rounded in a way that can be computed, and a sum is not.
+    narrows_sums = convention.precision and plain.sums.problem.dtype == "float64"
+    if not narrows_sums and convention.without(*_ROUNDED) == plain.convention:
+        return False
     typical = plain.sums.root_sum_of_squares + np.abs(plain.sums.values)
     return _is_everywhere(errors) or _is_everywhere(np.nan_to_num(errors / typical, posinf=0))
+
+
+def _misfit(expectation: Expectation, output: Array) -> float:
+    """Return the typical size of the errors that an expectation leaves."""
+    return float(_errors(expectation, output).mean())
+
+
+def _errors(expectation: Expectation, output: Array) -> Array:
+    return np.asarray(np.nan_to_num(np.abs(output - expectation.values), posinf=0), np.float64)
 
 
 def _is_everywhere(errors: Array) -> bool:
@@ -114,7 +129,9 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         if fits and (error <= noise).all() and (noise < np.abs(sums.values)).any():
             yield Convention(accumulator=name)
     for algorithm, roundoffs in _NOISE.items():
-        noise = roundoffs * dtype.accumulator.roundoff * typical.max() + dtype.roundoff * typical
+        # A transform amplifies what varies from pixel to pixel, and not what they have in common.
+        amplified = roundoffs * sums.root_sum_of_squares.max() + noise_per_roundoff.max()
+        noise = 2 * dtype.accumulator.roundoff * amplified + dtype.roundoff * typical
         if not (sums.is_integral and is_whole) and (error <= noise).all():
             yield Convention(algorithm=algorithm)  # type: ignore[arg-type]
 

@@ -12,13 +12,15 @@ import numpy as np
 from conformance.diagnosis.halves import Halves
 from conformance.diagnosis.placements import Placement, convention_of
 from conformance.diagnosis.wirings import Option
-from conformance.meaning.convention import CAUSES, Cause, Convention
+from conformance.meaning.convention import CAUSES, Cause, Convention, narrow
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.problem import Shape
+from conformance.meaning.sums import Sums
 
 # Wide enough to let through any rounding that diagnosis can name, down to bfloat16's.
 _ROUNDING = 2.0**-6
 _FEWEST_HALVES = 64
+_LONG_SUM = 256
 # With more survivors than this, many share a half, which is then worked out once.
 _MANY = 256
 
@@ -49,6 +51,7 @@ class Screen:
         finite = np.abs(output[np.isfinite(output)])
         self._scale = float(finite.mean()) if finite.size else 0.0
         self._is_whole = bool((np.rint(finite) == finite).all())
+        self._most_slack = _most_slack(halves.sums, finite)
         most = costs[-1]
         left, left_costs, left_masks = _combine([placements, *halves.left_options], most)
         self._right, right_costs, right_masks = _combine(halves.right_options, most)
@@ -130,8 +133,19 @@ class Screen:
             noise = 0 if self._is_whole else 0.25
             slack = np.where(size > DTYPES["bfloat16"].exact_up_to, _ROUNDING * size, noise)
         else:
-            slack = _ROUNDING * (size + self._scale) + dtype.smallest_normal
+            slack = np.minimum(_ROUNDING * (size + self._scale), self._most_slack)
+            slack += dtype.smallest_normal
         return np.asarray(np.abs(values - targets) <= slack)
+
+
+def _most_slack(sums: Sums, output: Array) -> float:
+    """In a long sum of like signs, every convention is near, but rounded operands average out."""
+    terms = sums.problem.terms
+    is_narrow = np.array_equal(narrow(output.astype(np.float64), "tf32"), output)
+    if terms < _LONG_SUM or sums.is_integral or is_narrow:
+        return np.inf
+    summing = np.sqrt(terms) * 8 * DTYPES["float32"].roundoff * output.max()
+    return float(2 * _ROUNDING * sums.root_sum_of_squares.max() + summing)
 
 
 def _combine(

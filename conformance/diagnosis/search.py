@@ -214,6 +214,7 @@ class _Search:
             return candidate, None
         if self._varied >= _MOST_VARIED or not self._scope & _ARITHMETIC:
             return None, wrong
+        covering = None
         for number, variation in enumerate(arithmetic.variations(expectation, output)):
             if number == 0 and not DTYPES[problem.dtype].is_integer:
                 self._varied += 1
@@ -221,8 +222,10 @@ class _Search:
                 continue  # So wide a bound would fit one wrong candidate as well as another.
             varied = self._instance.expectation(candidate | summing | variation, channel_sums)
             if varied.accepts(output) and arithmetic.is_telling(varied, output):
-                return candidate | variation, None
-        return None, wrong
+                if not self._is_only_covered(candidate | variation):
+                    return candidate | variation, None
+                covering = covering or candidate | variation
+        return covering, None if covering else wrong
 
 
 def _with_tied_borders(convention: Convention, problem: Problem) -> Iterator[Convention]:

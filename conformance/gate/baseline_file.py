@@ -28,7 +28,18 @@ _HEADER = """\
 # The cells that are known to fail or to be unsupported. `--update-baseline` rewrites this file.
 # An update keeps an entry's `reason`, `link` and `flaky: true`, but no comments.
 """
-_TEXT_KEYS = ("paths", "name", "defect", "because", "reason", "link", "cases", "id", "message")
+_TEXT_KEYS = (
+    "paths",
+    "name",
+    "defect",
+    "because",
+    "reason",
+    "link",
+    "cases",
+    "id",
+    "message",
+    "aspects",
+)
 _NUMBER = "(?:0|[1-9][0-9]{0,8})"
 _NUMBERED = re.compile(rf"(.*)\[({_NUMBER})\]", re.DOTALL)
 _RANGES = re.compile(rf"(.*)\[({_NUMBER}(?:[,-]{_NUMBER})+)\]", re.DOTALL)
@@ -146,7 +157,7 @@ def save_baseline(baseline: Baseline, path: Path) -> None:
     write_atomically(path, (_HEADER + text).encode())
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(yaml.CSafeDumper):
     def represent_dict(self, data: Any) -> yaml.MappingNode:
         """One case or sweep to a line, so that a change of one is a change of one line."""
         is_case = "id" in data

@@ -182,6 +182,10 @@ def _crop_left_out(call: Call) -> bool:
     return call.fits(Convention(pads=((0, 0),) * problem.rank, sizes=problem.output_shape[2:]))
 
 
+def _kernel_in_another_layout(call: Call) -> bool:
+    return call.fits(Convention(kernel_layout="stored-as-ohwi"))
+
+
 def _stray_far_reflection(call: Call) -> bool:
     def reads_it(axis: Axis) -> Array:
         places = _positions(axis)
@@ -247,6 +251,7 @@ SYMPTOMS: dict[str, Callable[[Call], bool]] = {
         _same_crops_the_start,
         _ends_at_the_last_window,
         _crop_left_out,
+        _kernel_in_another_layout,
         _stray_far_reflection,
         _stray_in_the_padding,
         _stray_in_the_last_lines,

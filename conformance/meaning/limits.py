@@ -63,7 +63,7 @@ class Expectation:
             if self._noise is None:
                 return wrong
             if wrong.any():
-                impossible = self._outside(output, self._rounded(self._worst_case))
+                impossible = self._outside(output, self._worst_interval)
                 if not self._real_orders_explain(output, wrong & ~impossible):
                     return wrong
                 wrong = impossible
@@ -211,6 +211,10 @@ class Expectation:
     @cached_property
     def _interval(self) -> tuple[Array, Array]:
         return self._rounded(self.limit)
+
+    @cached_property
+    def _worst_interval(self) -> tuple[Array, Array]:
+        return self._rounded(self._worst_case)
 
     def _rounded(self, limit: Array | float) -> tuple[Array, Array]:
         return self._round(self.sums.values - limit), self._round(self.sums.values + limit)

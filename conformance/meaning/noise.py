@@ -21,7 +21,7 @@ _ONE_OUTPUT = 4.0
 _MANY_OUTPUTS = 0.6
 # A backend's own order may err this many times more than those that are tried.
 _OTHER_ORDERS = 3.0
-_SAMPLES = 32
+_SAMPLES = 16
 # A matrix unit adds at least this many products at a time, and truncates the total.
 _MATRIX_BLOCK = 8
 # The root-mean-square gain of Winograd's transforms along one axis, for tiles up to F(6, 3).

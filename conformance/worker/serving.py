@@ -102,7 +102,7 @@ class Server:
             if re.search(pattern, description):
                 return {"status": "unsupported", "reason": reason}
         if isinstance(error, NotImplementedError):
-            return {"status": "unsupported", "reason": str(error)[:_LONGEST_REASON] or "declined"}
+            return {"status": "unsupported", "reason": str(error)[:_LONGEST_REASON] or description}
         return {"status": "error", "reason": description}
 
     def _write(self, call: _Call) -> None:
@@ -192,7 +192,7 @@ def _plain(value: Any) -> Any:
 
 def _describe(error: BaseException) -> str:
     """Return the error with its last place in the user's own code, or else in a library."""
-    text = f"{type(error).__name__}: {error}"[:_LONGEST_REASON]
+    text = f"{type(error).__name__}: {error}"[:_LONGEST_REASON].removesuffix(": ")
     places = [
         Path(f"{frame.f_code.co_filename}:{line}")
         for frame, line in traceback.walk_tb(error.__traceback__)

@@ -93,3 +93,17 @@ defects:
         input: [[[[1], [.inf], [2]], [[3], [4], [5]]]]
         kernel: {shape: [1, 2, 2, 1]}
         dilation: [2, 1]
+
+  - id: keras-torch-misreads-a-grouped-kernel-of-one-row
+    library: keras
+    versions: ">=3.16.0"
+    backends: ["keras,engine=torch"]
+    symptoms: [kernel-in-another-layout]
+    needs: PyTorch with oneDNN
+    when:
+      - {dtype: float32, groups: "> 1", in_per_group: "> 1", kernel_height: 1, kernel_width: "> 1"}
+    reason: >-
+      PyTorch's oneDNN path can read a grouped channels-last kernel of one row as if it were
+      contiguous.
+    examples:
+      - {input: {shape: [1, 4, 2, 3]}, kernel: {shape: [2, 2, 1, 2]}, groups: 2, memory: channels-last}

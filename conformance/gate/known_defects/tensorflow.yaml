@@ -96,3 +96,16 @@ defects:
       channels can be wrong, as in PyTorch.
     examples:
       - {op: grad-kernel, input: {shape: [2, 2, 14, 14]}, kernel: {shape: [3, 2, 1, 1]}, stride: 2}
+
+  - id: tensorflow-conv3d-infers-with-swapped-dilations
+    library: tensorflow
+    versions: ">=2.22.1"
+    backends: ["tensorflow,xla=on"]
+    symptoms: []
+    raises: Negative dimension size
+    when: [{rank: 3, dilation_height: "!= dilation_width"}]
+    reason: >-
+      Under tf.function, Conv3D works out its output's shape with the height's and the width's
+      dilations swapped, and refuses a valid problem where that leaves a negative size.
+    examples:
+      - {input: {shape: [1, 1, 1, 1, 2]}, kernel: {shape: [1, 1, 1, 1, 2]}, dilation: [1, 2, 1]}

@@ -23,8 +23,9 @@ from conformance.runner import Runner
 
 BY_BACKEND = defaultdict(list)
 for known in known_defects().values():
-    if "compile" not in known.backends[0]:  # Compiling one case takes a minute.
-        BY_BACKEND[known.backends[0]].append(known)
+    for backend in known.backends:
+        if "compile" not in backend:  # Compiling one case takes a minute.
+            BY_BACKEND[backend].append(known)
 
 
 def returning(change):
@@ -132,9 +133,7 @@ def test_a_new_fault_of_the_library_inside_a_condition_fails_the_run(patched_sci
 
 @needs("scipy")
 def test_a_defect_whose_example_is_mended_excuses_nothing(patched_scipy):
-    patched_scipy(
-        "return image * weights if weights.size == 1 else correlate(image, weights, **options)"
-    )
+    patched_scipy("return correlate(image, weights * 2**20, **options) / 2**20")
     results = conformance.run(backends="scipy-correlate", ids=[TINY])
     assert (results.status, results.cells[0].defect) == (1, None)
 

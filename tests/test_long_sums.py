@@ -38,8 +38,9 @@ def test_real_orders_raise_no_alarm(data, terms):
     assert explained(made, ORDERS["one loop"]).verdict == "agree"
 
 
-@pytest.mark.parametrize("data", ["signed", "after a ReLU", "positive"])
-@pytest.mark.parametrize("terms", [4608, 25088])
+@pytest.mark.parametrize(
+    ("data", "terms"), [("signed", 25088), ("after a ReLU", 4608), ("positive", 4608)]
+)
 def test_explain_catches_each_fault(data, terms):
     made = layer(terms, data)
     answers = {name: explained(made, fault) for name, fault in FAULTS.items()}

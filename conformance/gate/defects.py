@@ -69,7 +69,8 @@ class KnownDefect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             yield from (Instance(layer.problem, operands_of(layer, attempt)) for layer in layers)
 
     def blame(self, cell: model.Cell) -> None:
-        if cell.inconclusive:  # The defect is a better explanation than a chance fit.
+        # The defect is a better explanation than a chance fit, or than a likeness to noise.
+        if cell.inconclusive or (cell.convention and cell.convention.algorithm != "direct"):
             cell.forget_cause()
             cell.detail = cell.location
         cell.defect, cell.explanations, cell.inconclusive = self.id, (), False

@@ -115,20 +115,35 @@ def _tiny_weights_dropped(call: Call) -> bool:
     return call.fits(kernel=np.where(np.abs(kernel) > np.finfo(np.float64).eps, kernel, 0))
 
 
-def _operands_clamped_to_float32(call: Call) -> bool:
+def _clamped_to_float32(call: Call) -> bool:
+    """Operands are clamped, and an output that is then huge may be clamped as well."""
     highest = DTYPES["float32"].highest
     clamped = {name: t.clip(-highest, highest) for name, t in call.operands.named().items()}
-    return call.fits(REFERENCE, **clamped)
+
+    def explained() -> Array:
+        due = call.instance.expectation().values
+        is_huge = ~(np.abs(due) < highest) & ~(np.abs(call.output) < highest / 2)
+        return np.asarray(is_huge | ~call.wrong_under(REFERENCE, **clamped))
+
+    return call.is_wrong_only(explained)
+
+
+def _input_rounded_up_only_from_odd(call: Call) -> bool:
+    bits = call.operands.input.astype(np.float32).view(np.uint32)
+    rounded = (bits + ((bits & 0x10000) >> 1)) & 0xFFFF0000
+    return call.fits(input=rounded.view(np.float32).astype(np.float64))
 
 
 def _output_clamped(call: Call) -> bool:
-    """NaN and Inf come out as the largest number, and all else is right."""
-    is_largest = np.abs(call.output) == DTYPES[call.problem.dtype].highest
-    as_nan, as_inf = (
-        Call(call.instance, np.where(is_largest, value, call.output), call._claims).wrong_under()
-        for value in (np.float32(np.nan), np.float32(np.inf) * np.sign(call.output))
-    )
-    return call.is_wrong_only(lambda: ~(as_nan & as_inf))
+    """Pixels where some channel has a NaN or Inf may hold the largest number, and no others."""
+
+    def clamped() -> Array:
+        expectation = call.instance.expectation()
+        is_due = ~np.isfinite(expectation.values) | expectation.sums.may_be_nan
+        is_largest = np.abs(call.output) == DTYPES[call.problem.dtype].highest
+        return np.asarray(is_largest & is_due.any(axis=1, keepdims=True))
+
+    return call.is_wrong_only(clamped)
 
 
 def _nan_from_a_neighbour(call: Call) -> bool:
@@ -142,7 +157,8 @@ def _nan_from_a_neighbour(call: Call) -> bool:
         marked, ones = np.moveaxis(ahead.reshape(is_spoiled.shape), -1, 1), np.ones(weights.shape)
         # Padding that an adapter has added lies in that memory too.
         taps_read = convolve(replace(problem, border="zeros"), np.ones(data.shape), ones)
-        is_reached = (convolve(problem, marked, ones) > 0) | (taps_read < problem.terms)
+        meets_pad = (taps_read < problem.terms) & (problem.op == "conv")
+        is_reached = (convolve(problem, marked, ones) > 0) | meets_pad
         return np.asarray(is_reached & np.isnan(call.output))
 
     return call.is_wrong_only(reached)
@@ -201,6 +217,17 @@ def _stray_in_the_padding(call: Call) -> bool:
     return call.is_wrong_only(lambda: np.asarray((places[:, -1] < 0) | (places[:, 0] >= axis.size)))
 
 
+def _stray_where_no_pixel_is_read(call: Call) -> bool:
+    """Only the gradients of the kernel's columns that meet nothing but padding are wrong."""
+    axis = call.problem.axes[-1]
+    places = _positions(axis)
+    return call.is_wrong_only(lambda: np.asarray(((places < 0) | (places >= axis.size)).all(0)))
+
+
+def _wrong_after_the_first_row(call: Call) -> bool:
+    return call.is_wrong_only(lambda: call.on_lines(lambda axis: np.arange(axis.windows) > 0))
+
+
 def _stray_in_the_last_lines(call: Call) -> bool:
     """Only as many last lines are wrong as the trailing pad is narrower than the kernel."""
     return call.is_wrong_only(
@@ -244,7 +271,10 @@ SYMPTOMS: dict[str, Callable[[Call], bool]] = {
         _narrow_accumulator,
         _output_rounded_towards_zero,
         _tiny_weights_dropped,
-        _operands_clamped_to_float32,
+        _clamped_to_float32,
+        _input_rounded_up_only_from_odd,
+        _wrong_after_the_first_row,
+        _stray_where_no_pixel_is_read,
         _output_clamped,
         _nan_from_a_neighbour,
         _nan_in_its_channel,

@@ -22,6 +22,7 @@ _MANY_OUTPUTS = 0.6
 # A backend's own order may err this many times more than those that are tried.
 _OTHER_ORDERS = 3.0
 _SAMPLES = 16
+_DECISIVE_LEAD = 3
 # A matrix unit adds at least this many products at a time, and truncates the total.
 _MATRIX_BLOCK = 8
 # The root-mean-square gain of Winograd's transforms along one axis, for tiles up to F(6, 3).
@@ -71,10 +72,14 @@ class Noise:
         if loudness <= allowed:
             return None
         is_loud: Array = ratios > allowed
-        places = spread_over(np.flatnonzero(is_loud))
-        simulated = np.nan_to_num(self._simulated(places) / self.scale.flat[places])
-        is_explained = ratios.flat[places] <= _OTHER_ORDERS * simulated
-        return None if 2 * np.count_nonzero(is_explained) >= len(places) else is_loud
+        # Sample until real orders have explained a few more of them than not, or a few fewer.
+        lead = 0
+        for place in spread_over(np.flatnonzero(is_loud)):
+            simulated = _OTHER_ORDERS * self._simulated(np.array([place]))[0]
+            lead += 1 if ratios.flat[place] * self.scale.flat[place] <= simulated else -1
+            if abs(lead) == _DECISIVE_LEAD:
+                break
+        return None if lead >= 0 else is_loud
 
     def _simulated(self, places: Array) -> Array:
         """Return the error that these outputs' own numbers bring about."""

@@ -19,6 +19,6 @@ defects:
     when: [{op: conv, non_finite: true}]
     reason: >-
       A convolution returns the largest float32 where the sum is NaN or +Inf, so a NaN in the image,
-      the kernel or the bias does not come out.
+      the kernel or the bias does not come out. It can do so in the other groups of that pixel too.
     examples:
       - {input: [[.nan, 1]], kernel: [[1]]}

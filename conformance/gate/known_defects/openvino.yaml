@@ -44,7 +44,8 @@ defects:
   - id: openvino-misrounds-bfloat16
     library: openvino
     versions: ">=2026.5.1"
-    backends: ["openvino,precision=f32"]
+    backends: [openvino]
+    needs: a processor without bfloat16
     symptoms: [output-rounded-towards-zero]
     when: [{dtype: bfloat16, inexact: true}]
     reason: >-
@@ -57,7 +58,7 @@ defects:
     library: openvino
     versions: ">=2026.5.1"
     backends: [openvino]
-    symptoms: [operands-clamped-to-float32]
+    symptoms: [clamped-to-float32]
     when: [{dtype: float64, non_finite: true}, {dtype: float64, past_float32: true}]
     reason: >-
       It computes a float64 model in float32, and clamps the operands on the way there. Inf, and any
@@ -115,3 +116,55 @@ defects:
       input's size, the crop is left out.
     examples:
       - {op: conv-transpose, input: {shape: [3, 1]}, kernel: [[2]], padding: [1, 0], output_padding: [2, 0]}
+
+  - id: openvino-one-output-column-takes-the-wrong-stride
+    library: openvino
+    versions: ">=2026.5.1"
+    backends: [openvino]
+    needs: a processor with AVX-512
+    symptoms: [wrong-after-the-first-row]
+    when:
+      - op: conv
+        out_width: 1
+        stride_width: "> 1"
+        stride_height: 1
+        in_per_group: 1
+        kernel_width: "> 1"
+        dilation_width: 1
+    reason: >-
+      With one input channel in a group and a single output column, oneDNN can step down the rows by
+      the width's stride, as in PyTorch.
+    examples:
+      - input: {shape: [1, 1, 6, 2], fill: ramp}
+        kernel: {shape: [1, 1, 4, 4], fill: ones}
+        stride: [1, 2]
+        padding: [0, 1]
+        memory: channels-last
+      - {input: {shape: [12, 3], fill: ramp}, kernel: {shape: [3, 3], fill: ones}, stride: [1, 2]}
+
+  - id: openvino-misrounds-a-float64-input
+    library: openvino
+    versions: ">=2026.5.1"
+    backends: [openvino]
+    needs: a processor with bfloat16
+    symptoms: [input-rounded-up-only-from-odd]
+    when: [{op: conv, dtype: float64}]
+    reason: >-
+      Where it computes in bfloat16, it rounds a float64 input up only from an odd significand:
+      257.25 gives 256, and the nearest is 258.
+    examples:
+      - {input: [[257.25, 1]], kernel: [[1]], dtype: float64}
+
+  - id: openvino-bfloat16-leaks-nan
+    library: openvino
+    versions: ">=2026.5.1"
+    backends: [openvino]
+    needs: a processor with bfloat16
+    symptoms: [nan-from-a-neighbour]
+    when: [{op: [conv, conv-transpose], dtype: [float32, float16, bfloat16], non_finite_input: true}]
+    reason: >-
+      oneDNN multiplies bfloat16 channels in pairs. With an odd number of them it pairs the last one
+      with the next number in memory, under a zero weight, so a NaN or Inf spoils its neighbour.
+    examples:
+      - {input: [[1, 2, -.inf, 4, 5]], kernel: [[1]], dtype: bfloat16, memory: channels-last}
+      - {input: [[1, 2, -.inf, 4, 5]], kernel: [[1]]}

@@ -9,7 +9,7 @@ defects:
       ndimage skips each weight that is not above 2.2e-16 in magnitude, whatever the pixel under it.
       A NaN fails that comparison too.
     examples:
-      - {input: [[1e20, 1]], kernel: [[2e-16, 1]]}
+      - {input: [[1e20, 1, 1e20]], kernel: [[2e-16, 1, 2e-16]]}
 
   - id: ndimage-wide-reflect
     library: scipy

@@ -44,7 +44,7 @@ defects:
   - id: tensorflow-half-precision-adjoints
     library: tensorflow
     versions: ">=2.18"
-    backends: [tensorflow]
+    backends: ["tensorflow,onednn=off"]
     symptoms: [narrow-accumulator]
     when: [{op: [conv-transpose, grad-input, grad-kernel], dtype: [float16, bfloat16], inexact: true}]
     reason: >-
@@ -63,7 +63,7 @@ defects:
   - id: tensorflow-conv3d-half-precision
     library: tensorflow
     versions: ">=2.18"
-    backends: [tensorflow]
+    backends: ["tensorflow,onednn=off"]
     symptoms: [narrow-accumulator]
     when: [{op: conv, rank: 3, dtype: [float16, bfloat16], inexact: true}]
     reason: Conv3D's own CPU kernel sums in the output's half format, where Conv2D uses float32.
@@ -75,7 +75,7 @@ defects:
   - id: tensorflow-conv3d-same-crops
     library: tensorflow
     versions: ">=2.18"
-    backends: [tensorflow]
+    backends: ["tensorflow,onednn=off"]
     symptoms: [same-crops-the-start]
     when: [{rank: 3, padding: same, remainder: true}]
     reason: >-
@@ -109,3 +109,16 @@ defects:
       dilations swapped, and refuses a valid problem where that leaves a negative size.
     examples:
       - {input: {shape: [1, 1, 1, 1, 2]}, kernel: {shape: [1, 1, 1, 1, 2]}, dilation: [1, 2, 1]}
+
+  - id: tensorflow-bfloat16-leaks-nan
+    library: tensorflow
+    versions: ">=2.22.1"
+    backends: ["tensorflow,onednn=on", "keras,engine=tensorflow"]
+    needs: a processor with bfloat16
+    symptoms: [nan-from-a-neighbour]
+    when: [{op: [conv, conv-transpose], dtype: bfloat16, non_finite_input: true}]
+    reason: >-
+      oneDNN multiplies bfloat16 channels in pairs. With an odd number of them it pairs the last one
+      with the next number in memory, under a zero weight, so a NaN or Inf spoils its neighbour.
+    examples:
+      - {input: [[1, 2, -.inf, 4, 5]], kernel: [[1]], dtype: bfloat16, memory: channels-last}

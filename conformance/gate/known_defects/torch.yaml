@@ -2,7 +2,8 @@ defects:
   - id: torch-half-precision-adjoints
     library: torch
     versions: ">=2.13"
-    backends: [torch]
+    backends: ["torch,onednn=on"]
+    needs: a processor without bfloat16 or without float16
     symptoms: [narrow-accumulator]
     when: [{op: [conv-transpose, grad-input, grad-kernel], dtype: [float16, bfloat16], inexact: true}]
     reason: >-
@@ -86,13 +87,12 @@ defects:
   - id: torch-one-output-column-takes-the-wrong-stride
     library: torch
     versions: ">=2.13"
-    backends: ["torch,onednn=on"]
+    backends: ["torch,onednn=on", "keras,engine=torch"]
     needs: a processor with AVX-512
-    symptoms: [sums-of-stray-pixels]
+    symptoms: [wrong-after-the-first-row]
     when:
       - op: conv
         dtype: [float32, bfloat16]
-        memory: channels-last
         out_width: 1
         stride_width: "> 1"
         stride_height: 1
@@ -101,10 +101,62 @@ defects:
         dilation_width: 1
     reason: >-
       On channels-last data with one input channel in a group and a single output column, oneDNN
-      can step down the rows by the width's stride. It was confirmed on an emulated Sapphire Rapids.
+      can step down the rows by the width's stride.
     examples:
-      - input: {shape: [1, 1, 6, 2]}
-        kernel: {shape: [1, 1, 4, 4]}
+      - input: {shape: [1, 1, 6, 2], fill: ramp}
+        kernel: {shape: [1, 1, 4, 4], fill: ones}
         stride: [1, 2]
         padding: [0, 1]
+        memory: channels-last
+
+  - id: torch-bfloat16-leaks-nan
+    library: torch
+    versions: ">=2.13"
+    backends: ["torch,onednn=on", "keras,engine=torch"]
+    needs: a processor with bfloat16
+    symptoms: [nan-from-a-neighbour]
+    when: [{op: [conv, conv-transpose], dtype: bfloat16, non_finite_input: true}]
+    reason: >-
+      oneDNN multiplies bfloat16 channels in pairs. With an odd number of them it pairs the last one
+      with the next number in memory, under a zero weight, so a NaN or Inf spoils its neighbour.
+    examples:
+      - {input: [[1, 2, -.inf, 4, 5]], kernel: [[1]], dtype: bfloat16, memory: channels-last}
+
+  - id: torch-leaves-a-kernel-gradient-unwritten
+    library: torch
+    versions: ">=2.13"
+    backends: ["torch,onednn=on", "keras,engine=torch"]
+    needs: a processor with bfloat16
+    symptoms: [stray-where-no-pixel-is-read]
+    when: [{op: grad-kernel, dtype: bfloat16, width: "< stride_width"}]
+    reason: >-
+      Where the image is narrower than the stride, oneDNN's bfloat16 gradient holds uninitialised
+      memory for each column of the kernel that reads only padding.
+    examples:
+      - op: grad-kernel
+        input: {shape: [2, 8, 8, 1]}
+        kernel: {shape: [8, 4, 3, 7]}
+        stride: [1, 2]
+        padding: [1, 3]
+        groups: 2
+        dtype: bfloat16
+        memory: channels-last
+
+  - id: torch-kernel-gradient-of-a-shallow-volume
+    library: torch
+    versions: ">=2.13"
+    backends: ["torch,onednn=on", "keras,engine=torch"]
+    needs: a processor with bfloat16
+    symptoms: [sums-of-stray-pixels]
+    when: [{op: grad-kernel, dtype: bfloat16, depth: "< kernel_depth", border: zeros}]
+    reason: >-
+      Where a padded volume is shallower than the kernel, oneDNN's bfloat16 gradient of the kernel
+      can be wrong. It has been seen only in an emulator.
+    examples:
+      - op: grad-kernel
+        input: {shape: [1, 4, 1, 2, 2]}
+        kernel: {shape: [4, 2, 2, 1, 1]}
+        padding: [1, 0, 0]
+        groups: 2
+        dtype: bfloat16
         memory: channels-last

@@ -93,14 +93,15 @@ class Convolution(Adapter):
 
 def declaration_for(hint: str) -> dict[str, object]:
     """Return what it does under a precision hint. It never computes in float64."""
-    narrow = {"precision": _PRECISIONS[hint], "output_precision": _PRECISIONS[hint]}
+    narrow = dict.fromkeys(("precision", "output_precision"), _PRECISIONS[hint])
+    narrow["narrowed"] = "all"
     forward: dict[str, str] = {}
     transposed = {"same": "lower"}  # Its same_upper crops the odd cell from the start.
     if hint == "bf16":  # The end of a graph stays in float32, back to a forward convolution.
         forward = narrow
-    elif hint == "f16":  # The whole model is converted, with its bias.
-        forward = {**narrow, "narrowed": "all"}
-        transposed.update(forward)
+    elif hint == "f16":  # The whole model is converted.
+        forward = narrow
+        transposed.update(narrow)
     by_op = {"conv": forward, "conv-transpose": transposed}
     conventions = {"conventions": {"precision": "float32"}, "op_conventions": by_op}
     return {**compose.WHOLE_LAYER, "ops": list(by_op), **conventions}

@@ -1,6 +1,6 @@
 # The cells that are known to fail or to be unsupported. `--update-baseline` rewrites this file.
 # An update keeps an entry's `reason`, `link` and `flaky: true`, but no comments.
-baseline: 1
+baseline: 2
 suite: true
 backends:
 - name: opencv
@@ -8,20 +8,18 @@ backends:
   - verdict: differs
     causes:
     - overflow
+    aspects:
+    - values
     reason: OpenCV 4 gives 0 for a uint8 sum past the range of int32. 5.1 saturates to 255.
     cases:
-    - far-past-the-range
+    - {id: far-past-the-range, wrong: 1, error: 260.0}
   - verdict: unsupported
     because: a composed channel sum or bias would saturate twice
     cases:
     - byte-pairs
-    - integers-in-range[1,4,6,8-9,13-15,19-20]
-    - overflow-on-the-way[dtype=int16,c=1,scale=400]
-    - overflow-on-the-way[dtype=int16,c=1,scale=4]
+    - integers-in-range[4,6,9,14-15]
     - overflow-on-the-way[dtype=int16,c=2,scale=400]
     - overflow-on-the-way[dtype=int16,c=2,scale=4]
-    - overflow-on-the-way[dtype=uint8,c=1,scale=400]
-    - overflow-on-the-way[dtype=uint8,c=1,scale=4]
     - overflow-on-the-way[dtype=uint8,c=2,scale=400]
     - overflow-on-the-way[dtype=uint8,c=2,scale=4]
     - path-integers[path=broad-3x3,values=int16]
@@ -39,20 +37,9 @@ backends:
     - path-integers[path=dense-5x5,values=int16]
     - path-integers[path=dense-5x5,values=uint8-weights]
     - path-integers[path=dense-5x5,values=uint8]
-    - path-integers[path=depthwise-3x3,values=uint8-weights]
-    - path-integers[path=depthwise-5x5,values=uint8-weights]
-    - path-integers[path=depthwise-6x7,values=uint8-weights]
-    - path-integers[path=depthwise-tails,values=uint8-weights]
-    - path-integers[path=grey-3x3,values=uint8-weights]
     - path-integers[path=groups-of-4,values=int16]
     - path-integers[path=groups-of-4,values=uint8-weights]
     - path-integers[path=groups-of-4,values=uint8]
-    - path-integers[path=multiplier-2,values=uint8-weights]
-    - path-integers[path=multiplier-9,values=uint8-weights]
-    - path-integers[path=plane-13x13,values=uint8-weights]
-    - path-integers[path=plane-3x3,values=uint8-weights]
-    - path-integers[path=plane-4x4,values=uint8-weights]
-    - path-integers[path=plane-5x5,values=uint8-weights]
     - path-integers[path=pointwise,values=int16]
     - path-integers[path=pointwise,values=uint8-weights]
     - path-integers[path=pointwise,values=uint8]
@@ -74,7 +61,7 @@ backends:
     - path-integers[path=row,values=int16]
     - path-integers[path=row,values=uint8-weights]
     - path-integers[path=row,values=uint8]
-    - whole-range[1,3,6,8-9,14,16,18-19,23,26-29]
+    - whole-range[6,8-9,16,18-19,23,26,28-29]
   - verdict: unsupported
     because: does not declare 1-D problems
     cases:
@@ -343,7 +330,53 @@ backends:
     - signal-gradient[2-4,6,8,15-17,22-27,30]
     - volume-gradient[1,4,6,8,10,12,14,18,22-26]
   - verdict: unsupported
-    because: filter2D does not support BORDER_WRAP
+    because: has no bfloat16
+    cases:
+    - accumulator[dtype=bfloat16,c=1,k=1]
+    - accumulator[dtype=bfloat16,c=1,k=3]
+    - accumulator[dtype=bfloat16,c=1,k=7]
+    - accumulator[dtype=bfloat16,c=60,k=1]
+    - accumulator[dtype=bfloat16,c=60,k=3]
+    - accumulator[dtype=bfloat16,c=60,k=7]
+    - any-three[3,9,15,20,22,27,29,32,36,40,47,55,59-60,62,64,67-68,79,81,85,92,94-95,101,109,116-117,120-121,124,141,145,148,151,157,159-160,163,171-173,178,184-185,188]
+    - batch-crossed[2-3,10-11,13,21,24-25]
+    - beyond-float16[input.scale=1e+20]
+    - beyond-float16[input.scale=1e-20]
+    - columns-crossed[1,7-8,15,17,22,28]
+    - full-significands[2,5,12,18,21,24,26-27,36-37,42]
+    - groups-crossed[3,5,12-13,21,28-29]
+    - in-channels-crossed[2,8,12,14-15,22,26,29-30]
+    - non-finite-pixel[4-5,10,15,17]
+    - out-channels-crossed[1,10-11,14-15,20,24]
+    - path-values[path=broad-3x3,values=bfloat16]
+    - path-values[path=column,values=bfloat16]
+    - path-values[path=deep-3x3,values=bfloat16]
+    - path-values[path=dense-3x3,values=bfloat16]
+    - path-values[path=dense-5x5,values=bfloat16]
+    - path-values[path=depthwise-3x3,values=bfloat16]
+    - path-values[path=depthwise-5x5,values=bfloat16]
+    - path-values[path=depthwise-6x7,values=bfloat16]
+    - path-values[path=depthwise-tails,values=bfloat16]
+    - path-values[path=grey-3x3,values=bfloat16]
+    - path-values[path=groups-of-4,values=bfloat16]
+    - path-values[path=multiplier-2,values=bfloat16]
+    - path-values[path=multiplier-9,values=bfloat16]
+    - path-values[path=plane-13x13,values=bfloat16]
+    - path-values[path=plane-3x3,values=bfloat16]
+    - path-values[path=plane-4x4,values=bfloat16]
+    - path-values[path=plane-5x5,values=bfloat16]
+    - path-values[path=pointwise,values=bfloat16]
+    - path-values[path=pointwise-groups,values=bfloat16]
+    - path-values[path=pointwise-tails,values=bfloat16]
+    - path-values[path=rgb-3x3,values=bfloat16]
+    - path-values[path=rgb-7x7,values=bfloat16]
+    - path-values[path=rgba-2x2,values=bfloat16]
+    - path-values[path=row,values=bfloat16]
+    - precise-bias[dtype=bfloat16]
+    - reduced-precision-layers[3,6,9,12,15,18,21]
+    - rows-crossed[3,5,12,14,22,29]
+  - verdict: unsupported
+    because: has no circular border
     cases:
     - any-three[10,12,34,37,48,56,74-75,93,112,134,137,143,146,153,155,162,165,167]
     - border-all-round[border=circular,k=2,padding=2+0x1+3]
@@ -412,52 +445,6 @@ backends:
     - path-geometry[path=rgb-7x7,setting=circular]
     - path-geometry[path=rgba-2x2,setting=circular]
     - path-geometry[path=row,setting=circular]
-  - verdict: unsupported
-    because: has no bfloat16
-    cases:
-    - accumulator[dtype=bfloat16,c=1,k=1]
-    - accumulator[dtype=bfloat16,c=1,k=3]
-    - accumulator[dtype=bfloat16,c=1,k=7]
-    - accumulator[dtype=bfloat16,c=60,k=1]
-    - accumulator[dtype=bfloat16,c=60,k=3]
-    - accumulator[dtype=bfloat16,c=60,k=7]
-    - any-three[3,9,15,20,22,27,29,32,36,40,47,55,59-60,62,64,67-68,79,81,85,92,94-95,101,109,116-117,120-121,124,141,145,148,151,157,159-160,163,171-173,178,184-185,188]
-    - batch-crossed[2-3,10-11,13,21,24-25]
-    - beyond-float16[input.scale=1e+20]
-    - beyond-float16[input.scale=1e-20]
-    - columns-crossed[1,7-8,15,17,22,28]
-    - full-significands[2,5,12,18,21,24,26-27,36-37,42]
-    - groups-crossed[3,5,12-13,21,28-29]
-    - in-channels-crossed[2,8,12,14-15,22,26,29-30]
-    - non-finite-pixel[4-5,10,15,17]
-    - out-channels-crossed[1,10-11,14-15,20,24]
-    - path-values[path=broad-3x3,values=bfloat16]
-    - path-values[path=column,values=bfloat16]
-    - path-values[path=deep-3x3,values=bfloat16]
-    - path-values[path=dense-3x3,values=bfloat16]
-    - path-values[path=dense-5x5,values=bfloat16]
-    - path-values[path=depthwise-3x3,values=bfloat16]
-    - path-values[path=depthwise-5x5,values=bfloat16]
-    - path-values[path=depthwise-6x7,values=bfloat16]
-    - path-values[path=depthwise-tails,values=bfloat16]
-    - path-values[path=grey-3x3,values=bfloat16]
-    - path-values[path=groups-of-4,values=bfloat16]
-    - path-values[path=multiplier-2,values=bfloat16]
-    - path-values[path=multiplier-9,values=bfloat16]
-    - path-values[path=plane-13x13,values=bfloat16]
-    - path-values[path=plane-3x3,values=bfloat16]
-    - path-values[path=plane-4x4,values=bfloat16]
-    - path-values[path=plane-5x5,values=bfloat16]
-    - path-values[path=pointwise,values=bfloat16]
-    - path-values[path=pointwise-groups,values=bfloat16]
-    - path-values[path=pointwise-tails,values=bfloat16]
-    - path-values[path=rgb-3x3,values=bfloat16]
-    - path-values[path=rgb-7x7,values=bfloat16]
-    - path-values[path=rgba-2x2,values=bfloat16]
-    - path-values[path=row,values=bfloat16]
-    - precise-bias[dtype=bfloat16]
-    - reduced-precision-layers[3,6,9,12,15,18,21]
-    - rows-crossed[3,5,12,14,22,29]
   - verdict: unsupported
     because: has no float16
     cases:

@@ -57,6 +57,7 @@ DATA: dict[str, tuple[Draw, Draw]] = {
     "half the channels negative": (_positive, _signed_along(1, 0)),
     "alternate channels negative": (_constant, _signed_along(1, 1)),
     "half the rows negative": (_positive, _signed_along(2, 0)),
+    "half the columns negative": (_positive, _signed_along(3, 0)),
 }
 
 
@@ -86,6 +87,10 @@ def _tap_by_tap(x: Array, w: Array, b: Array) -> Array:
     return _products(x, w).cumsum(3)[..., -1, :].cumsum(3)[None, ..., -1] + b[:, None, None]
 
 
+def _columns_first(x: Array, w: Array, b: Array) -> Array:
+    return _in_lanes(1, True)(x.swapaxes(2, 3), w.swapaxes(2, 3), b).swapaxes(2, 3)
+
+
 def _pairwise(x: Array, w: Array, b: Array) -> Array:
     return _products(x, w).sum((3, 4))[None] + b[:, None, None]
 
@@ -94,6 +99,7 @@ ORDERS: dict[str, Convolve] = {
     "one loop": _in_lanes(1, False),
     "one loop, channels last": _in_lanes(1, True),
     "one loop, backwards": _in_lanes(1, False, -1),
+    "one loop, columns first": _columns_first,
     "8 lanes": _in_lanes(8, True),
     "64 lanes": _in_lanes(64, False),
     "bias first": _bias_first,

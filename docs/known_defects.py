@@ -20,9 +20,9 @@ conformance defects ndimage-wide-reflect > bug.py   # a script that needs only N
 A cell is put down to a known defect only if all of these hold for each of its calls that failed:
 
 - The problem meets the defect's condition.
-- The call fails in the defect's way, its [symptom](../conformance/gate/symptoms.py). Where the wrong
-  values can be computed, they must match. Where they are stray memory, only the outputs that the
-  defect can reach may be wrong.
+- The call fails in the defect's way, its [symptom](../conformance/gate/symptoms.py). Where the
+  wrong values can be computed, they must match. Where they are stray memory, only the outputs that
+  the defect can reach may be wrong.
 - One of the defect's examples fails in that way too, in the same environment. They are run when a
   cell first needs the excuse, so the versions and processors below decide nothing.
 

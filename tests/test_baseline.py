@@ -220,6 +220,7 @@ ONE_IS_OFF = "y.flat[-1] += 3"
         (ONE_IS_OFF, "y = y[..., :1, :1]", False),
         (ONE_IS_OFF, "y = y.astype('f8')", False),
         (ONE_IS_OFF, "x[...] = 0", False),
+        ("y = np.roll(y, 1)", "y *= 0", False),
         ("x[...] = 0", "x[...] = 1", True),
         ("x[...] = 0", "x[...] = 0; y *= 2", False),
         ("y = y.astype('f8')", "y = y.astype('f8') * 2", False),

@@ -169,3 +169,37 @@ def test_errors_that_are_each_possible_fail_together():
     one = expectation.values.copy()
     one.flat[0] = output.flat[0]
     assert expectation.accepts(one)
+
+
+def plain(x, w, bias=None):
+    return right(x, w, bias, (1, 1), ((0, 0), (0, 0)), (1, 1), 1, "zeros")
+
+
+@pytest.mark.parametrize(("has_bias", "is_ok"), [(True, True), (False, False)])
+def test_a_tail_of_channels_may_be_more_exact_than_declared(write, has_bias, is_ok):
+    def conv(x, w, bias):
+        x, w = x.copy(), w.copy()
+        for tensor in x, w:
+            tensor[:, :-100] = tensor[:, :-100].astype(ml_dtypes.bfloat16)
+        return plain(x, w, bias * has_bias)
+
+    conv.conformance = {"conventions": {"precision": "bfloat16"}}
+    cases = write("deep.yaml", DEEP.format(fill="normal").replace("7, 7", "3, 3"))
+    assert conformance.run(cases, conv).ok == is_ok
+
+
+@pytest.mark.parametrize(
+    ("fill", "dtype", "declared", "status"),
+    [("positive", "bfloat16", {}, 1), ("normal", "float32", {"accumulator": "float16"}, 3)],
+)
+def test_a_half_format_does_not_let_a_dropped_channel_pass(write, fill, dtype, declared, status):
+    conv = conformance.backend(**declared)(lambda x, w, bias: plain(x[:, 1:], w[:, 1:], bias))
+    text = DEEP.format(fill=fill).replace("7, 7", "3, 3").rstrip() + f"\n        dtype: {dtype}\n"
+    assert conformance.run(write("deep.yaml", text), conv).status in (1, status)
+
+
+def test_an_output_in_float16_is_not_called_tf32():
+    made = instance(**REAL)
+    x, w = made.operands.factors("conv")
+    text = conformance.explain(x, w, plain(x, w).astype("e").astype("f")).text
+    assert "rounds the output to float16." in text

@@ -105,6 +105,7 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         tried = ("float32",)
     narrower = [p for p in tried if _is_narrower(p, dtype.name)]
     held = [p for p in narrower if p != dtype.name and np.array_equal(narrow(output, p), output)]
+    coarsest_first = sorted(held[::-1], key=lambda p: p.endswith("ties-away"))
     felt_by = {p: _changed_operands(sums, p) for p in narrower}
     felt = [p for p in narrower if felt_by[p]]
     # Where the output too fits the format, that tells float16 from TF32.
@@ -112,7 +113,7 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         Convention(precision=p, narrowed="all", output_precision=p) for p in felt if p in held
     )
     yield from (Convention(precision=p) for p in felt if felt_by[p] != {"bias"})
-    yield from (Convention(output_precision=p) for p in reversed(held))
+    yield from (Convention(output_precision=p) for p in coarsest_first)
     yield from (Convention(precision=p, narrowed="all") for p in felt)
     for only in "kernel", "input", "bias":
         yield from (Convention(precision=p, narrowed=only) for p in felt if only in felt_by[p])

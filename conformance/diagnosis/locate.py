@@ -88,6 +88,8 @@ def _how_far(expectation: Expectation, output: Array, wrong: Array) -> str:
         sentence = f"At {list(index)} it has {actual[worst]:.9g} for {expected[worst]:.9g}"
         if limit == 0:
             sentence += ", where the sum is exact"
+        elif excess < 1:
+            sentence += ", which alone would pass, but together the errors exceed likely rounding"
         elif np.isfinite(excess):
             sentence += f", {excess:.3g} times the limit of {limit:.3g}"
         return f"{sentence}.{_pattern(actual, expected, errors) if len(places) > 2 else ''}"

@@ -113,7 +113,7 @@ def _change(listing: Listing, cell: Cell) -> str | None:
     if new := [aspect for aspect in damage.aspects if aspect not in entry.aspects]:
         return f"{' and '.join(new)}, where the baseline lists {' and '.join(entry.aspects)}"
     if entry.message not in (None, _message(cell)):
-        return "it raises another error"
+        return "it raises another error, or changes another argument"
     if extent.shape not in (None, cell.shape):
         return "its output has another shape"
     if extent.wrong is not None and damage.wrong > _MORE_WRONG * extent.wrong + 1:
@@ -150,7 +150,8 @@ def _listing(cell: Cell, notes: Entry | None) -> Listing:
 
 
 def _message(cell: Cell) -> str | None:
-    return without_particulars(cell.detail) if cell.verdict == "error" else None
+    has_message = cell.verdict == "error" or cell.aspect == "arguments"
+    return without_particulars(cell.detail) if has_message else None
 
 
 def _record_sources(baseline: Baseline, folder: Path, paths: list[Path]) -> None:

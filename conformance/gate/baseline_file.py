@@ -69,7 +69,7 @@ class Entry(_Record, frozen=True):
     aspects: tuple[FailureAspect, ...] = ()
     """What is wrong. An entry without any, as in format 1, matches on the verdict and causes."""
     message: str | None = None
-    """The error that is raised, without its numbers."""
+    """The error that is raised, without its numbers, or the arguments that are changed."""
     defect: str | None = None
     unsearched: bool = False
     """No full search was made for the cause of this mismatch, so any cause matches it."""

@@ -21,7 +21,7 @@ Need = tuple[str, str | int]
 # In a shard or a short search, a rarer value may have met only its few declined cases.
 _FEWEST_IN_A_SAMPLE = 10
 _MOST_REASONS = 3
-_TOO_WIDE = "the tolerance is so wide that zeros would pass"
+_TOO_WIDE = "the tolerance is so wide that a gross error would pass"
 _NAMES: dict[Need, str] = {
     **{("features", name): name.replace("pads", "padding") for name in get_args(Feature)},
     **{("borders", name): f"the {name} border" for name in BORDERS},
@@ -135,7 +135,10 @@ class Coverage:
             yield INCOMPLETE, f"{gap} To accept that, give --require or a baseline."
         elif void := self._void_cases:
             cases = first_few(void, len(void))
-            yield INCOMPLETE, f"was not judged on {cases}: {_TOO_WIDE}. Use other numbers."
+            yield (
+                INCOMPLETE,
+                f"was not judged on {cases}: {_TOO_WIDE}. Use other numbers, or --require.",
+            )
 
     def _most_of_its_scope(self) -> str | None:
         if 2 * self._passed_over <= self._in_scope:

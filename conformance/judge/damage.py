@@ -11,6 +11,8 @@ from conformance.meaning.dtypes import DTYPES
 from conformance.meaning.instance import Instance
 from conformance.results.model import Damage, FailureAspect
 
+_FEWEST_FOR_A_CONSTANT = 4
+
 
 def damage_of(instance: Instance, outcome: Outcome, judgement: Judgement, claims: Claims) -> Damage:
     """Look at every aspect, since a verdict stops at the first that is wrong."""
@@ -31,6 +33,9 @@ def damage_of(instance: Instance, outcome: Outcome, judgement: Judgement, claims
     finite = errors[np.isfinite(errors)]
     aspects |= {"values"} if finite.size else set()
     aspects |= {"nan"} if finite.size < errors.size else set()
+    # An output that was zeroed can be off by as much as one that was merely shifted.
+    is_constant = output.size >= _FEWEST_FOR_A_CONSTANT and (output == output.flat[0]).all()
+    aspects |= {"constant"} if is_constant else set()
     return _damage(aspects or {"values"}, errors.size, float(finite.max(initial=0)))
 
 

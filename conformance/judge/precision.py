@@ -1,5 +1,6 @@
 """A declared precision is an upper bound on the error, so a more exact answer passes too."""
 
+import math
 from collections.abc import Iterator
 from typing import get_args
 
@@ -15,10 +16,15 @@ from conformance.meaning.convention import (
     restore_output,
     roundoff_of,
 )
-from conformance.meaning.dtypes import Array
+from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
 
 _FEWER_OPERANDS = {"all": ("factors", "input", "kernel", "bias"), "factors": ("input", "kernel")}
+
+# Six standard deviations of two rounded factors' effect, in roundoffs of the products' norm.
+_LARGEST_ERROR = 3.6
+# Four standard deviations of the squares' sum, times the root of the number of outputs.
+_SPREAD = 4
 
 
 def as_declared(instance: Instance, output: Array, claims: Claims) -> Convention | None:
@@ -42,7 +48,33 @@ def as_declared(instance: Instance, output: Array, claims: Claims) -> Convention
             declared.narrowed,
         ):
             unexplained &= wrong
-    return None if unexplained.any() else declared
+    if not unexplained.any() or _is_partly_exact(instance, output, claims):
+        return declared
+    return None
+
+
+def _is_partly_exact(instance: Instance, output: Array, claims: Claims) -> bool:
+    """Say whether only some terms of each sum were narrowed, as where a tail is kept in float32.
+
+    The declared error then splits into the part that was made and the part that was spared. The
+    two are independent, so their squares add up to that of the whole. A fault adds to both.
+    """
+    declared, summing, channel_sums = claims
+    exact = declared.without("precision", "narrowed", "output_precision")
+    wide, narrowed = (instance.expectation(c | summing, channel_sums) for c in (exact, declared))
+    if not (declared.precision and wide.sums.is_finite and narrowed.sums.is_finite):
+        return False
+    with np.errstate(all="ignore"):
+        output = output.astype(np.float64)
+        made, spared = output - wide.sums.values, narrowed.sums.values - output
+        last = DTYPES[instance.problem.dtype].roundoff
+        last += roundoff_of(declared.output_precision) if declared.output_precision else 0
+        slack = last * np.abs(output)
+        largest = _LARGEST_ERROR * roundoff_of(declared.precision) * wide.sums.root_sum_of_squares
+        whole = np.sum((made + spared) ** 2)
+        allowed = whole * (1 + _SPREAD / math.sqrt(output.size)) + np.sum(slack**2)
+        is_split = 0 < whole < np.inf and np.sum(made**2 + spared**2) <= allowed
+        return bool(is_split and (np.abs(made) <= largest + slack).all())
 
 
 def _variants(declared: Convention, instance: Instance, output: Array) -> Iterator[Convention]:

@@ -40,7 +40,7 @@ _SEVERITY = (
     "crash",
     "unavailable",
 )
-_ON_EXACT_TWIN = " That is on whole numbers of the same shapes: the case's own could hide a fault."
+_ON_TWIN = " That is on other numbers of the same shapes: the case's own could hide a fault."
 
 
 @dataclass(slots=True)
@@ -52,7 +52,7 @@ class Tally:
     gravity: tuple[int, ...] = (-1,)
     damage: model.Damage | None = None
     proves_nothing: bool = False
-    is_on_exact_twin: bool = False
+    is_on_twin: bool = False
     suspected_defects: list[list[str]] = field(default_factory=list)
     """For each call that failed, the known defects that fail in just that way."""
     layer: int = 0
@@ -80,7 +80,7 @@ class Row:
     def open(self, trial: Trial) -> None:
         """Take note of a trial before any backend answers it."""
         self._trials += 1
-        if self._is_brief or trial.is_exact_twin:
+        if self._is_brief or trial.is_twin:
             return
         instance = trial.instance
         for tensor in instance.operands.named().values():
@@ -157,7 +157,7 @@ class Row:
         preference = judgement.is_conclusive, not is_undeclared, bool(judgement.detail)
         is_lost = judgement.verdict == "unavailable"
         if (gravity := (is_new_fault or is_lost, severity, *preference)) > tally.gravity:
-            tally.is_on_exact_twin = trial.is_exact_twin
+            tally.is_on_twin = trial.is_twin
             tally.worst, tally.gravity = judgement, gravity
             tally.layer, tally.call = trial.layer, outcome.reply.call
 
@@ -190,13 +190,16 @@ class Row:
             rivals = [self._explain(convention, tally) for convention in judgement.conventions]
             cell.adopt(rivals[0])
             cell.declared, cell.inconclusive = judgement.is_declared, not judgement.is_conclusive
-            cell.needs_support, cell.location = judgement.needs_support, judgement.detail
+            # Noise that the case's own numbers did not show is likely some other fault.
+            is_doubtful = tally.is_on_twin and cell.inconclusive
+            cell.needs_support = judgement.needs_support or is_doubtful
+            cell.location = judgement.detail + _ON_TWIN * is_doubtful
             if len(rivals) > 1 or cell.inconclusive:
                 cell.explanations = tuple(rivals)
         elif len(self._problems) > 1 and cell.verdict not in model.NOT_RUN:
             cell.detail = f"Layer {tally.layer + 1}: {cell.detail}"
-        if tally.is_on_exact_twin and cell.verdict == "mismatch":
-            cell.detail += _ON_EXACT_TWIN
+        if tally.is_on_twin and cell.verdict == "mismatch":
+            cell.detail += _ON_TWIN
         if len(tally.responses) == len(self._problems) * self._problems[0].rank:
             cell.measured = self._measured(tally)
         return cell

@@ -23,13 +23,13 @@ class Trial(NamedTuple):
     """It has the previous trial's numbers, and so must have its result."""
     lit_axis: int | None = None
     """It is a measurement, which lights up each line of pixels across this axis."""
-    is_exact_twin: bool = False
-    """It repeats a layer on whole numbers, since the case's own could hide a fault."""
+    is_twin: bool = False
+    """It repeats a layer on other numbers, since the case's own could hide a fault."""
 
     @property
     def is_own(self) -> bool:
         """It has the case's own numbers. Other trials change a verdict only by failing."""
-        return self.lit_axis is None and not self.is_exact_twin
+        return self.lit_axis is None and not self.is_twin
 
 
 def trials_of(case: Case) -> Iterator[Trial]:
@@ -55,13 +55,20 @@ def _calls(layer: Layer, number: int, count: int) -> Iterator[Trial]:
             operands = replace(operands, **{name: fresh[name] for name in changed})
         yield Trial(Instance(layer.problem, operands), number, True, is_repeat)
     if layer.problem.is_valid and blind_spots(first):
-        yield from _exact_twins(layer.problem, number)
+        yield from _twins(layer.problem, number)
 
 
-def _exact_twins(problem: Problem, number: int) -> Iterator[Trial]:
-    """Large integers in one factor at a time show a lost bit or term at any length."""
-    is_wide = DTYPES[problem.dtype].exact_up_to >= DTYPES["float32"].exact_up_to
-    large = [{name: Fill("large-integers")} for name in FACTORS[problem.op] if is_wide]
-    for fills in {}, *large:
+def _twins(problem: Problem, number: int) -> Iterator[Trial]:
+    """Large integers in one factor at a time show a lost bit or term at any length.
+
+    A half format keeps sums exact only by leaving out most terms, so it gets signed fractions too.
+    """
+    factors = FACTORS[problem.op]
+    others = [{name: Fill("large-integers")} for name in factors]
+    if DTYPES[problem.dtype].exact_up_to < DTYPES["float32"].exact_up_to:
+        others = (
+            [] if DTYPES[problem.dtype].is_integer else [dict.fromkeys(factors, Fill("uniform"))]
+        )
+    for fills in {}, *others:
         twin = Instance(problem, operands_of(Layer(problem, **fills), number))
-        yield Trial(twin, number, is_exact_twin=True)
+        yield Trial(twin, number, is_twin=True)

@@ -12,6 +12,7 @@ from conformance.diagnosis.search import EFFORT, Claims, diagnose
 from conformance.diagnosis.wording import describe
 from conformance.judge.precision import as_declared
 from conformance.judge.shapes import shape_rule
+from conformance.meaning.blind_spots import proves_nothing
 from conformance.meaning.convention import REFERENCE, Convention, problem_under
 from conformance.meaning.dtypes import DTYPES, Array
 from conformance.meaning.instance import Instance
@@ -45,7 +46,7 @@ _THROUGH_HOLES = Convention(non_finite="through-holes")
 _PERMISSIONS = ("overflow", "rounding", "precision", "narrowed", "output_precision")
 _NO_CAUSE = "No convention reproduces it."
 _NO_EARLIER_CAUSE = "The causes found so far do not explain it; run it alone for a full search."
-_PROVES_NOTHING = "The limit is so wide that zeros would pass, so this proves nothing."
+_PROVES_NOTHING = "The tolerance is so wide that a gross error would pass, so this proves nothing."
 
 
 def judge(
@@ -102,7 +103,7 @@ def compare(
         return _wrong_shape(instance, output, f", and {dtypes}")
     own = relevant_parts(declared, problem)
     if has_shape and expectation.accepts(output):
-        if expectation.proves_nothing:
+        if problem.batch and proves_nothing(expectation):
             return Judgement("agree", _PROVES_NOTHING, proves_nothing=True)
         # A backend may be more precise than it says, but a path that forgets its flip is wrong.
         promised = own if own is REFERENCE else own.without(*_PERMISSIONS)
@@ -117,7 +118,7 @@ def compare(
             less = own.without(name)
             if less != REFERENCE and instance.reproduces(less | summing, output, channel_sums):
                 own = less
-        is_void = instance.expectation(own | summing, channel_sums).proves_nothing
+        is_void = proves_nothing(instance.expectation(own | summing, channel_sums))
         return Judgement("differs", conventions=(own,), is_declared=True, proves_nothing=is_void)
     diagnosis = diagnose(instance, output, claims, allowance, effort)
     if diagnosis.conventions and diagnosis.is_conclusive:

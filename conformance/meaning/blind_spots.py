@@ -5,9 +5,13 @@ import numpy as np
 from conformance.meaning.convention import Precision, roundoff_of
 from conformance.meaning.dtypes import DTYPES
 from conformance.meaning.instance import Instance
+from conformance.meaning.limits import Expectation
+from conformance.meaning.sums import Sums
 
 # Shorter sums round too little to hide anything, unless their numbers were chosen to.
 _SHORTEST_SUM = 256
+# The test of the whole output still sees an effect of this many times less than each limit.
+_WIDEST = 3
 _NEXT_NARROWER: dict[str, Precision] = {"float32": "float16", "float64": "float32"}
 
 
@@ -22,9 +26,27 @@ def blind_spots(instance: Instance) -> list[str]:
         limit = max(np.mean(expectation.limit), expectation.limit_at(sums.values.size // 2))
         slack = limit + dtype.roundoff * np.abs(sums.values).mean()
         typical = np.mean(sums.root_sum_of_squares)
-        effects = {"a dropped channel": typical * np.sqrt(problem.taps / problem.terms)}
+        effects = {"a dropped channel": _one_channel(sums)}
     if sums.bias.any():
         effects["a missing bias"] = np.abs(sums.bias).mean()
     if narrower := _NEXT_NARROWER.get(dtype.name):
         effects[f"{narrower} operands"] = typical * roundoff_of(narrower) / 2
     return [fault for fault, effect in effects.items() if effect < slack]
+
+
+def proves_nothing(expectation: Expectation) -> bool:
+    """Say whether zeros would pass, or a narrow accumulator leaves room for a whole channel.
+
+    Other numbers of the same shapes would not help there, since it rounds them all.
+    """
+    if expectation.convention.accumulator not in ("float16", "bfloat16") or expectation.is_exact:
+        return expectation.proves_nothing
+    with np.errstate(all="ignore"):
+        is_wide = np.mean(expectation.limit) > _WIDEST * _one_channel(expectation.sums)
+    return bool(is_wide) or expectation.proves_nothing
+
+
+def _one_channel(sums: Sums) -> float:
+    """Return what one of the summed channels typically adds to an output."""
+    share = sums.problem.taps / sums.problem.terms
+    return float(np.mean(sums.root_sum_of_squares) * np.sqrt(share))

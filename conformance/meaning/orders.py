@@ -31,7 +31,7 @@ def summing_error(products: Array, bias: Array, accumulator: DType) -> float:
 
 
 def products_at(sums: Sums, index: Shape) -> Array:
-    """Return the products that make one output, with a row for each channel that is summed."""
+    """Return the products that make one output, with the summed channels on the first axis."""
     problem, (first, second, *position) = sums.problem, index
     channels, filters = problem.channels // problem.groups, problem.filters // problem.groups
     if problem.op == "conv":
@@ -53,12 +53,14 @@ def products_at(sums: Sums, index: Shape) -> Array:
         else:
             in_data, in_weights = np.nonzero(pixels == at)
         data, weights = data.take(in_data, number), weights.take(in_weights, number)
-    return np.asarray(data.astype(np.float64) * weights).reshape(len(data), -1)
+    return np.asarray(data.astype(np.float64) * weights)
 
 
 def _orders(products: Array, bias: Array) -> Iterator[Array]:
-    """Yield the terms channel by channel and tap by tap, forwards and backwards."""
-    for terms in products.ravel(), products.T.ravel():
+    """Yield the terms with each axis as the outer loop, forwards and backwards."""
+    channels_last = np.moveaxis(products, 0, -1)
+    by_taps = [np.moveaxis(channels_last, axis, 0) for axis in range(products.ndim - 1)]
+    for terms in map(np.ravel, (products, *by_taps)):
         yield np.concatenate([bias, terms])
         yield np.concatenate([terms[::-1], bias])
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from conformance.diagnosis.traces import traced_fault
 from conformance.diagnosis.wording import causes_of, describe
 from conformance.errors import FAILED, INCOMPLETE, PASSED, InputError, UsageError
+from conformance.judge.flips import shows_flip
 from conformance.judge.verdict import Judgement, compare
 from conformance.meaning.blind_spots import blind_spots
 from conformance.meaning.convention import Cause, Convention, problem_under
@@ -187,6 +188,8 @@ def _accepted(instance: Instance, output: Array) -> Answer:
         why = "the tolerance is so wide that zeros would pass" if problem.batch else "it is empty"
         return Answer("incomplete", (), f"The output proves nothing: {why}.", problem)
     text = "The output agrees with the reference, a cross-correlation."
+    if not shows_flip(instance):
+        text += " A flipped kernel would give the same numbers."
     if hidden := blind_spots(instance):
         if not DTYPES[problem.dtype].is_integer and (fault := traced_fault(instance, output)):
             return _in_words(Judgement("differs", conventions=(fault,)), problem)

@@ -23,7 +23,7 @@ ChangeKind = Literal["broken", "changed", "fixed", "removed", "added", "edited"]
 Aspect = Literal[
     "values", "shape", "dtype", "validity", "arguments", "repeatability", "declaration"
 ]
-FailureAspect = Literal[Aspect, "nan", "error", "crash", "timeout"]
+FailureAspect = Literal[Aspect, "nan", "constant", "error", "crash", "timeout"]
 Flip = Literal["no", "yes", "cannot-tell", "unknown"]
 Dropped = tuple[tuple[int, ...], ...]
 
@@ -157,7 +157,7 @@ class Cell(Record, kw_only=True):
     surprise: str = ""
     """How the cell contradicts the baseline, which fails it whatever its verdict."""
     proves_nothing: bool = False
-    """The limit is so wide that zeros would have passed."""
+    """The limit is so wide that a gross error, such as all zeros, would have passed."""
     explanations: tuple[Explanation, ...] = ()
     """All that fit, where there are rivals or the fit could be chance."""
     inconclusive: bool = False

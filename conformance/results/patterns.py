@@ -54,6 +54,12 @@ _NOUNS = {
     "pixels": "the input's area",
     "out_pixels": "the output's area",
     "memory": "the memory order",
+    "before_depth": "the front pad",
+    "after_depth": "the back pad",
+    "before_height": "the top pad",
+    "after_height": "the bottom pad",
+    "before_width": "the left pad",
+    "after_width": "the right pad",
 }
 _FLAGS = {
     "valid": ("the problem is invalid", "the problem is valid"),

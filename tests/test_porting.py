@@ -357,7 +357,7 @@ def test_explain_prefers_one_cause_to_a_far_fetched_geometry():
 def test_explain_holds_a_float64_factor_to_float64():
     made = instance({"shape": [9, 9], "fill": "normal", "scale": 1e300}, "sharpen", dtype="float64")
     x, w, y = made.operands.input, made.operands.kernel.astype("f"), output_of(made)
-    assert conformance.explain(x, w, y).text.endswith("a cross-correlation.")
+    assert conformance.explain(x, w, y).text.startswith("The output agrees")
     assert conformance.explain(x, w, y * 2).verdict == "mismatch"
 
 

@@ -105,7 +105,7 @@ def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]
         tried = ("float32",)
     narrower = [p for p in tried if _is_narrower(p, dtype.name)]
     held = [p for p in narrower if p != dtype.name and np.array_equal(narrow(output, p), output)]
-    coarsest_first = sorted(held[::-1], key=lambda p: p.endswith("ties-away"))
+    coarsest_first = sorted(held, key=lambda p: (p.endswith("ties-away"), -held.index(p)))
     felt_by = {p: _changed_operands(sums, p) for p in narrower}
     felt = [p for p in narrower if felt_by[p]]
     # Where the output too fits the format, that tells float16 from TF32.

@@ -92,7 +92,7 @@ def rerun_options(out: Path | None, baseline: Path | None, timeout: float) -> tu
 
 def rerun_command(case: CaseRecord, backend: BackendRecord) -> str:
     if backend.in_python:
-        return f"the same call with ids=[{case.id!r}], and without `out`"
+        return f"the same call with no `out`, and with ids=[{case.id!r}]"
     path = [case.file] if case.file else []
     words = ["conformance", "run", *path, "--backend", backend.name, "--case", case.id]
     options = backend.options or rerun_options(None, None, DEFAULT_TIMEOUT)

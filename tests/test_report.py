@@ -258,12 +258,12 @@ def test_the_yaml_and_the_command_give_the_same_case_again(visit, results, folde
         [again] = load_cases([write("again.yaml", page.text_content("[data-snippet=yaml]"))])
         assert again.definition == originals[name].definition
         words = shlex.split(page.text_content("[data-snippet=command]"))
-        assert words[3:] == ["--backend", "broken", "--case", name]
+        assert words[3:-1] == ["--backend", "broken", "--case", name, "--out"]
 
 
 def test_a_function_object_is_rerun_from_python(visit):
     rerun = visit(case=MARKUP, on="broken").text_content("[data-snippet=command]")
-    assert ast.literal_eval(rerun.removeprefix("the same call with ids=")) == [MARKUP]
+    assert ast.literal_eval(rerun.partition("/rerun', ids=")[2]) == [MARKUP]
 
 
 def test_text_from_cases_and_backends_stays_text(visit):

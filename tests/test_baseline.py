@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from conformance.errors import InputError
 from conformance.gate.baseline import mark_against
 from conformance.gate.baseline_file import Baseline, Entry, Listing, load_baseline, save_baseline
+from conformance.report.text import summary
 from conformance.results.diffing import changes_between
 
 pytest_plugins = ["gating"]
@@ -39,6 +40,7 @@ def test_it_stores_only_what_fails_or_is_unsupported(recorded, run):
     results = run(baseline=FILE)
     cell = cell_of(results, "wide")
     assert (results.status, cell.verdict, cell.ok, cell.baselined) == (0, "differs", True, True)
+    assert summary(results).endswith("failing as the baseline lists: 1")
     assert run().status == 1
 
 

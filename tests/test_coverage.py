@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from conftest import needs
 from making import HEAD
 
 import conformance
@@ -125,3 +126,8 @@ def test_pytest_follows_the_same_rule(write, tmp_path):
     for options, status in ([], 1), (["--conformance-require", "0"], 0):
         done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
         assert (done.returncode, "INCOMPLETE" in done.stdout) == (status, bool(status))
+
+
+@needs("scipy")
+def test_a_library_is_not_faulted_for_the_integer_sums_that_it_cannot_have():
+    assert conformance.run(backends="scipy-correlate", k="integers").status == 0

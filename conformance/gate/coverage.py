@@ -13,7 +13,7 @@ from conformance.meaning.geometry import BORDERS
 from conformance.meaning.problem import MEMORY_ORDERS, OPS, Problem
 from conformance.results.model import JUDGED, BackendRecord, CaseRecord, Cell
 from conformance.text import counted, first_few, listed
-from conformance.worker import UNFIT_WEIGHTS
+from conformance.worker import BEYOND_THE_SCOPE
 
 Need = tuple[str, str | int]
 """A key of a declaration, and the value under it that a case needs."""
@@ -74,7 +74,7 @@ class Coverage:
         if declaration.algorithm != "direct":
             needs |= {("algorithm", declaration.arithmetic(p, None).algorithm) for p in case.layers}
         is_out = cell.verdict == "unsupported" and (
-            cell.detail == UNFIT_WEIGHTS or any(map(declaration.declines, case.layers))
+            cell.detail in BEYOND_THE_SCOPE or any(map(declaration.declines, case.layers))
         )
         is_offered = first.op in declaration.ops and first.rank in declaration.ranks
         self._offered += is_offered or not (is_out and case.shipped)

@@ -58,7 +58,8 @@ def summary(results: Results, width: int = 100) -> str:
 
 def _last_line(results: Results, coverages: list[Coverage]) -> str:
     if results.ok:
-        return passed_on(coverages)
+        listed = sum(cell.baselined and cell.has_failed for cell in results.cells)
+        return passed_on(coverages) + f"; failing as the baseline lists: {listed:,}" * bool(listed)
     size = f"{counted(len(results.cases), 'case')}, {counted(len(results.cells), 'cell')}"
     return f"{outcome(results)}: {size}"
 

@@ -9,4 +9,6 @@ HANDED_OVER = "handed-over:"
 BLACK_BOX = "black-box:"
 """Marks a target that takes two planes and nothing else."""
 UNFIT_WEIGHTS = "takes only weights that the image's integer dtype can hold"
-"""Why a library with one dtype for all tensors declines. No declaration can foresee this."""
+INTEGER_SUM = "a composed channel sum or bias would saturate twice"
+BEYOND_THE_SCOPE = (UNFIT_WEIGHTS, INTEGER_SUM)
+"""Limits of a built-in backend's scope that its declaration has no way to state."""

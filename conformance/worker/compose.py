@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 import numpy as np
 
-from conformance.worker import UNFIT_WEIGHTS
+from conformance.worker import INTEGER_SUM, UNFIT_WEIGHTS
 from conformance.worker.adapter import VARIABLES, Script, spell_out
 from conformance.worker.protocol import Request
 
@@ -205,7 +205,7 @@ def same_size_filter(
     """
     adds_more = request.kernel.shape[1] > 1 or (request.has_bias and not adds_bias)
     if "int" in request.dtype and adds_more:
-        raise NotImplementedError("a composed channel sum or bias would saturate twice")
+        raise NotImplementedError(INTEGER_SUM)
     spread_kernel(request, script)
     spans, pads = request.spans, request.pads
     if request.padding == "same":

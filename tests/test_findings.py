@@ -49,21 +49,19 @@ def output_holds_the_last_one(y, call, held={}):  # noqa: B006
         y[...] = np.resize(earlier, y.shape)
 
 
-def nan_becomes_minus_inf(y, call):
-    y[y != y] = -np.inf if y.dtype.kind not in "iu" else 0
-
-
 @pytest.mark.parametrize(
-    "fault",
-    [
-        last_column_is_one_more,
-        last_column_lacks_a_tap,
-        output_holds_the_last_one,
-        nan_becomes_minus_inf,
-    ],
+    "fault", [last_column_is_one_more, last_column_lacks_a_tap, output_holds_the_last_one]
 )
 def test_a_fault_that_is_no_convention_is_one_finding_without_a_cause(fault):
     assert [(f.verdict, f.causes) for f in failures(fault)] == [("mismatch", ())]
+
+
+def test_nan_that_becomes_inf_in_place_is_not_called_spreading():
+    def fault(y, call):
+        y[y != y] = -np.inf if y.dtype.kind not in "iu" else 0
+
+    (finding,) = failures(fault)
+    assert finding.detail == "It returns Inf or -Inf where NaN is due."
 
 
 def test_a_rare_real_cause_is_kept_beside_a_common_unexplained_fault():

@@ -60,6 +60,8 @@ _PHRASES: dict[tuple[str, object], str] = {
     ("non_finite", "outputs-zeroed"): "returns zero for NaN or Inf",
     ("non_finite", "clamped"): "returns the largest number for Inf",
     ("non_finite", "through-holes"): "lets NaN or Inf through the holes of a dilated kernel",
+    ("non_finite", "nan-for-inf"): "returns NaN where Inf is due",
+    ("non_finite", "inf-for-nan"): "returns Inf or -Inf where NaN is due",
     ("non_finite", "spread"): "spreads NaN or Inf beyond what each window accounts for",
 }
 _NARROWED = {

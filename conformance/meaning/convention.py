@@ -31,7 +31,10 @@ Precision = Literal[
     "bfloat16", "bfloat16-truncated", "bfloat16x2", "tf32-ties-away", "bfloat16-ties-away",
 ]  # fmt: skip
 Rounding = Literal["nearest", "truncate", "floor", "ceil", "add-half"]
-NonFinite = Literal["operands-zeroed", "outputs-zeroed", "clamped", "through-holes", "spread"]
+NonFinite = Literal[
+    "operands-zeroed", "outputs-zeroed", "clamped", "through-holes", "nan-for-inf", "inf-for-nan",
+    "spread",
+]  # fmt: skip
 Accumulator = Literal["float64", "float32", "float16", "bfloat16"]
 Algorithm = Literal["direct", "fft", "winograd"]
 

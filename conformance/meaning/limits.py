@@ -259,7 +259,11 @@ class Expectation:
         if treatment in ("outputs-zeroed", "clamped"):
             top = self._dtype.highest if treatment == "clamped" else 0
             as_forced |= output == np.nan_to_num(forced, posinf=top, neginf=-top)
+        elif treatment == "nan-for-inf":
+            as_forced |= is_nan
         right = np.where(forced == 0, within_limit, as_forced)
+        if treatment == "inf-for-nan":
+            right |= np.isinf(output) & (np.isnan(forced) | self.sums.may_be_nan)
         if self.convention.algorithm != "direct":
             return np.asarray(right | ~np.isfinite(output))
         if treatment == "spread":

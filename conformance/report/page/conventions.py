@@ -29,6 +29,8 @@ _TREATMENTS: dict[NonFinite, str] = {
     "outputs-zeroed": "Replaces it with a number",
     "clamped": "Replaces it with a number",
     "through-holes": "Through a dilated kernel's holes",
+    "nan-for-inf": "Turns Inf into NaN",
+    "inf-for-nan": "Turns NaN into Inf",
     "spread": "Spreads further",
 }
 

@@ -114,6 +114,8 @@ def test_every_arithmetic_convention_has_words_of_its_own(grid):
     ] == [
         *["Replaces it with a number"] * 3,
         "Through a dilated kernel's holes",
+        "Turns Inf into NaN",
+        "Turns NaN into Inf",
         "Spreads further",
     ]
 

@@ -78,9 +78,9 @@ def _groups(
         if _MOST_LOPSIDED * len(host) >= len(groups[key]):
             host += groups.pop(key)
     merged = sorted(groups.values(), key=len, reverse=True)
-    for ok in False, True:
-        own = [cells for cells in merged if cells[0].ok == ok and cells[0].is_wrong]
-        _place_the_inconclusive([cells for cells in own if not cells[0].defect], cases, contrast)
+    wrong = [cells for cells in merged if cells[0].is_wrong and not cells[0].defect]
+    for own in [[cells for cells in wrong if cells[0].ok == ok] for ok in (False, True)]:
+        _place_the_inconclusive(own, cases, contrast)
     return [cells for cells in merged if cells]
 
 

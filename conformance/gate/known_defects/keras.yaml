@@ -61,6 +61,7 @@ defects:
     library: keras
     versions: ">=3.16.0"
     backends: ["keras,engine=tensorflow"]
+    needs: TensorFlow without oneDNN
     symptoms: [same-crops-the-start]
     when: [{rank: 3, padding: same, remainder: true}]
     reason: >-
@@ -78,6 +79,7 @@ defects:
     reason: For an empty batch, a depthwise kernel's gradient is uninitialised memory in place of zeros.
     examples:
       - {op: grad-kernel, input: {shape: [0, 4, 3, 4]}, kernel: {shape: [4, 1, 3, 3]}, groups: 4}
+      - {op: grad-kernel, input: {shape: [0, 2, 1, 2]}, kernel: {shape: [2, 1, 1, 1]}, groups: 2, dtype: float16}
 
   - id: keras-tensorflow-dilated-gradient-spreads-nan
     library: keras

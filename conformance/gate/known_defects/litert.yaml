@@ -4,10 +4,12 @@ defects:
     versions: ">=2.4.1"
     backends: ["litert,xnnpack=on"]
     symptoms: [nan-from-a-neighbour]
-    when: [{op: conv, rank: [1, 2], in_channels: 1, out_channels: 1, non_finite_input: true}]
+    when:
+      - &one-plane {op: conv, rank: [1, 2], in_channels: 1, out_channels: 1, non_finite_input: true}
+      - {<<: *one-plane, in_channels: "> 1", out_channels: "== in_channels", depthwise: true, kernel: 1}
     reason: >-
-      With XNNPACK and one channel in and out, a NaN or Inf pixel gives NaN in outputs whose windows
-      end just before it in memory, or in place of Inf.
+      With XNNPACK and one channel in and out, or under a depthwise 1x1 kernel, a NaN or Inf pixel
+      gives NaN in outputs whose windows end just before it in memory, or in place of Inf.
     examples:
       - {input: [[1, 2, .inf, 4], [5, 6, 7, 8]], kernel: [[1]]}
 

@@ -151,7 +151,7 @@ defects:
     when: [{op: grad-kernel, dtype: bfloat16, depth: "< kernel_depth", border: zeros}]
     reason: >-
       Where a padded volume is shallower than the kernel, oneDNN's bfloat16 gradient of the kernel
-      can be wrong. It has been seen only in an emulator.
+      can be wrong.
     examples:
       - op: grad-kernel
         input: {shape: [1, 4, 1, 2, 2]}

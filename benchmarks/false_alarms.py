@@ -14,12 +14,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 from benchmarks.planted import RIGHT
 from conformance.backends.pool import Pool
 from conformance.backends.spec import BackendSpec
-from conformance.casefile.case import Case
-from conformance.casefile.loader import load_cases
-from conformance.casefile.writer import definition_of
-from conformance.fuzzing.drawing import draw
-from conformance.fuzzing.swarms import Swarms
-from conformance.runner import Runner
+from conformance.cases.case import Case
+from conformance.cases.generator import draw
+from conformance.cases.loader import load_cases
+from conformance.cases.writer import definition_of
+from conformance.running.runner import Runner
+from conformance.tools.fuzzing.swarms import Swarms
 
 MOST_SHOWN = 3
 
@@ -28,7 +28,7 @@ def alarms(title: str, pool: Pool, cases: Iterable[Case]) -> int:
     agreed, raised = Counter[str](), Counter[str]()
     kept: dict[str, Case] = {}
     remembered = (kept.setdefault(case.id, case) for case in cases)
-    for record, cells in Runner(pool, is_brief=True).rows(remembered):
+    for record, cells in Runner(pool, verdicts_only=True).rows(remembered):
         case = kept.pop(record.id)
         for cell in cells:
             agreed[cell.backend] += cell.verdict == "agree"

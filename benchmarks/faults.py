@@ -11,32 +11,31 @@ from collections import Counter
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from benchmarks.planted import FAULTS, Fault
+from conformance.analysis.analyse import analyse
+from conformance.analysis.chance import CellWithCase
 from conformance.backends.pool import Pool
 from conformance.backends.spec import BackendSpec
-from conformance.casefile.case import Case
-from conformance.casefile.loader import load_cases
-from conformance.results.model import Cell
-from conformance.results.settle import settle
-from conformance.runner import Runner
+from conformance.cases.case import Case
+from conformance.cases.loader import load_cases
+from conformance.results.schema import Cell
+from conformance.running.runner import Runner
 
 SIDE_BY_SIDE = 24  # Faults in one run share the reference's work.
 WANTED_SHARE = 0.9
 
 
 def failing_cells(faults: list[Fault], cases: list[Case]) -> list[list[Cell]]:
-    columns: list[list[Cell]] = [[] for _ in faults]
+    columns: list[list[CellWithCase]] = [[] for _ in faults]
     with Pool(BackendSpec(fault.name, fault.function) for fault in faults) as pool:
-        for _, cells in Runner(pool, is_brief=True).rows(cases):
+        for case, cells in Runner(pool, verdicts_only=True).rows(cases):
             for fault, worker, column, cell in zip(
                 faults, pool.workers, columns, cells, strict=True
             ):
                 if cell.has_failed:
-                    column.append(cell)
+                    column.append((cell, case))
                     if not fault.causes:  # It has no name to get right, so one catch is enough.
                         worker.give_up("caught")
-    for column in columns:
-        settle(column)
-    return columns
+    return [analyse(column).cells for column in columns]
 
 
 def naming(fault: Fault, column: list[Cell]) -> Counter[str]:

@@ -12,11 +12,12 @@ import ml_dtypes
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from conformance.meaning.blind_spots import blind_spots
-from conformance.meaning.dtypes import Array
-from conformance.meaning.geometry import Axis
-from conformance.meaning.instance import Instance
-from conformance.meaning.problem import Operands, Problem
+from conformance.reference.blind_spots import blind_spots
+from conformance.reference.dtypes import Array
+from conformance.reference.geometry import Axis
+from conformance.reference.instance import Instance
+from conformance.reference.problem import Problem
+from conformance.reference.tensors import Operands
 
 LAYERS = {576: (64, 3), 4608: (512, 3), 25088: (512, 7)}
 """The channels and the kernel's side, by the length of a sum."""
@@ -133,11 +134,12 @@ def layer(terms: int, data: str, seed: int = 0) -> Instance:
     shapes = problem.input_shape, problem.kernel_shape
     x, w = (draw(rng, shape) for draw, shape in zip(DATA[data], shapes, strict=True))
     bias = rng.normal(size=FILTERS) * 3 * np.abs(w).mean()
-    return Instance(problem, Operands(*(t.astype(np.float32) for t in (x, w, bias))))
+    tensors = {"input": x, "kernel": w, "bias": bias}
+    return Instance(problem, Operands({k: t.astype(np.float32) for k, t in tensors.items()}))
 
 
 def passes(made: Instance, convolve: Convolve) -> bool:
-    return made.expectation().accepts(convolve(*made.operands.named().values()))
+    return made.expectation().accepts(convolve(*made.operands.tensors.values()))
 
 
 def main(seeds: int = 10) -> int:

@@ -17,8 +17,8 @@ import numpy as np
 from msgspec.structs import replace
 from playwright.sync_api import Browser, sync_playwright
 
-from conformance.report.writing import write_report
-from conformance.results.model import Results
+from conformance.report.outputs import Outputs
+from conformance.results.schema import Results
 from conformance.results.store import load_results
 
 Times = tuple[float, float]
@@ -88,7 +88,7 @@ def measure(browser: Browser, results: Results, folder: Path) -> str:
     rounds = []
     for _ in range(ROUNDS):
         wall, cpu = time.perf_counter(), time.process_time()
-        write_report(results, folder)
+        Outputs(folder).write(results)
         writing = time.perf_counter() - wall, time.process_time() - cpu
         rounds.append((writing, *visit(browser, folder / "index.html")))
     times = " | ".join(f"{wall:.2f} s ({cpu:.2f})" for wall, cpu in np.median(rounds, axis=0))

@@ -11,9 +11,10 @@ import numpy as np
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
-from conformance.meaning.geometry import Axis
-from conformance.meaning.problem import Operands, Problem
-from conformance.meaning.sums import Sums
+from conformance.reference.geometry import Axis
+from conformance.reference.problem import Problem
+from conformance.reference.sums import Sums
+from conformance.reference.tensors import Operands
 
 
 def resnet50():
@@ -43,7 +44,9 @@ def ours(x, w, stride, peaks=None):
     """A run knows the peaks of the data that it generates, and must scan any that it is given."""
     pad = w.shape[2] // 2
     axes = tuple(Axis.forward(size, w.shape[2], stride, 1, (pad, pad)) for size in x.shape[2:])
-    return Sums(Problem(1, x.shape[1], len(w), axes), Operands(x, w, peaks=peaks)).values
+    return Sums(
+        Problem(1, x.shape[1], len(w), axes), Operands({"input": x, "kernel": w}, peaks)
+    ).values
 
 
 def theirs(x, w, stride):
@@ -73,7 +76,7 @@ def main():
     for name, layers in WORKLOADS.items():
         calls = [(integers(1, c, h, w), integers(o, c, k, k), s) for c, o, h, w, k, s in layers]
         expected, their_seconds, their_peak = measure(theirs, calls)
-        for data, peaks in ("generated", (PEAK, PEAK, 0)), ("given", None):
+        for data, peaks in ("generated", {"input": PEAK, "kernel": PEAK}), ("given", None):
             outputs, seconds, peak = measure(partial(ours, peaks=peaks), calls)
             assert all(map(np.array_equal, outputs, expected))
             print(

@@ -9,15 +9,21 @@ from conformance.errors import ConformanceError, InputError, UsageError
 
 if TYPE_CHECKING:
     from conformance.api import assert_conforms, run
-    from conformance.importing import import_model
-    from conformance.porting.explain import explain
-    from conformance.porting.port import port
-    from conformance.porting.probe import probe
+    from conformance.tools.importing import (
+        DroppedQuantisationWarning,
+        SkippedLayerWarning,
+        import_model,
+    )
+    from conformance.tools.porting.explain import explain
+    from conformance.tools.porting.port import port
+    from conformance.tools.porting.probe import probe
 
 __version__ = "0.1.0"
 __all__ = [
     "ConformanceError",
+    "DroppedQuantisationWarning",
     "InputError",
+    "SkippedLayerWarning",
     "UsageError",
     "assert_conforms",
     "backend",
@@ -32,10 +38,12 @@ __all__ = [
 _HOMES = {
     "assert_conforms": "api",
     "run": "api",
-    "import_model": "importing",
-    "explain": "porting.explain",
-    "port": "porting.port",
-    "probe": "porting.probe",
+    "import_model": "tools.importing",
+    "explain": "tools.porting.explain",
+    "DroppedQuantisationWarning": "tools.importing",
+    "SkippedLayerWarning": "tools.importing",
+    "port": "tools.porting.port",
+    "probe": "tools.porting.probe",
 }
 
 _Target = TypeVar("_Target")

@@ -1,4 +1,4 @@
-"""`conformance run` as a function. The command, the tests and the pytest plugin all come here."""
+"""`conformance.run` and `assert_conforms`. The `run` command calls the first of these."""
 
 import os
 import zlib
@@ -9,17 +9,19 @@ from typing import Any
 
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
 from conformance.backends.spec import BackendLike, BackendSpec, parse_specs
-from conformance.casefile.case import Case
-from conformance.casefile.loader import SLOW, SUITE, find_files, load_cases
-from conformance.casefile.selection import select
+from conformance.cases.case import Case
+from conformance.cases.loader import SLOW, SUITE, find_files, load_cases
+from conformance.cases.selection import select
 from conformance.errors import UsageError
-from conformance.gate.baseline import Scope
+from conformance.gate.baseline import LoadedCases
 from conformance.gate.policy import Policy
-from conformance.interrupts import Interrupts
 from conformance.report.outputs import Outputs
-from conformance.report.text import rerun_options, summary
-from conformance.results.model import Results
-from conformance.runner import Runner
+from conformance.report.rerun import rerun_options
+from conformance.report.terminal import summary
+from conformance.results.merging import set_environment
+from conformance.results.schema import Results
+from conformance.running.runner import Runner
+from conformance.support.interrupts import Interrupts
 
 PathLike = str | os.PathLike[str]
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
@@ -70,13 +72,15 @@ def run(
             with progress(len(cases) * len(pool.workers)) as advance:
                 runner = Runner(pool, advance)
                 results = runner.results(interrupts.held_after(runner.rows(cases)))
-        results.set_environment(environment)
+        set_environment(results, environment)
         for column in results.backends:
             column.selected = len(cases)
             if shard is not None:
                 column.shards, column.selection = (shard,), _fingerprint(whole)
         is_narrowed = bool(k or ids or shard)
-        policy.apply(results, Scope(paths or [SUITE], {case.id for case in loaded}, is_narrowed))
+        policy.apply(
+            results, LoadedCases(paths or [SUITE], {case.id for case in loaded}, is_narrowed)
+        )
         outputs.write(results)
     if results.interrupted or interrupts.has_come:
         raise Interrupted(results)

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from conformance.casefile.data import operands_of
-from conformance.diagnosis.wording import describe
+from conformance.cases.data import operands_of
+from conformance.cases.generator import KNOBS, draw
 from conformance.errors import UsageError, suggest
-from conformance.fuzzing.drawing import KNOBS, draw
+from conformance.judge.diagnosis.wording import describe
 from conformance.judge.verdict import compare
-from conformance.meaning.dtypes import DTYPES, Array
-from conformance.meaning.instance import Instance
-from conformance.meaning.problem import Operands, Problem
-from conformance.worker.memory import lay_out
+from conformance.reference.dtypes import Array
+from conformance.reference.instance import Instance
+from conformance.reference.problem import Problem
+from conformance.reference.tensors import OUTPUT, Operands
+from conformance.worker.buffers import lay_out
 
 __all__ = ["Example", "examples", "problems"]
 
@@ -34,7 +35,7 @@ class Example:
     def arguments(self) -> dict[str, Any]:
         """Fresh keyword arguments for a function with the standard parameters."""
         problem = self.problem
-        arrays = {k: lay_out(v, problem.memory) for k, v in self.operands.named().items()}
+        arrays = {k: lay_out(v, problem.memory) for k, v in self.operands.tensors.items()}
         geometry = {"stride": problem.strides, "pads": problem.pads, "dilation": problem.dilations}
         extra = {"output_padding": problem.output_padding} if problem.is_transposed else {}
         return {
@@ -50,13 +51,17 @@ class Example:
     def expected(self) -> Array:
         """The reference's output, rounded once to the problem's dtype."""
         values = Instance(self.problem, self.operands).expectation().values
-        return values.astype(DTYPES[self.problem.dtype].numpy)
+        return values.astype(OUTPUT.dtype(self.problem).numpy)
 
     def check(self, output: Any) -> None:
         """Raise AssertionError with the diagnosis unless the output is within its limit."""
         judgement = compare(Instance(self.problem, self.operands), np.asarray(output))
         if judgement.conventions and not judgement.needs_support:
-            hedge = "It" if judgement.is_conclusive else "It is wrong, and would fit a backend that"
+            hedge = (
+                "The function"
+                if judgement.is_conclusive
+                else "The output is wrong, and would fit a function that"
+            )
             raise AssertionError(f"{hedge} {describe(judgement.conventions[0], self.problem)}.")
         if judgement.verdict != "agree":
             raise AssertionError(judgement.detail)

@@ -3,14 +3,15 @@
 import textwrap
 from itertools import groupby
 
-from conformance.gate.defects import known_defects
-from conformance.yamlio import dump_yaml
+from conformance.analysis.defects import known_defects
+from conformance.support.yamlio import dump_yaml
 
 print("""\
 # Known defects
 
 These are faults of today's libraries. They are recorded as data in
-[conformance/gate/known_defects/](../conformance/gate/known_defects), from which this page is made.
+[conformance/analysis/known_defects/](../conformance/analysis/known_defects), from which this page
+is made.
 
 ```sh
 conformance defects                                 # list them
@@ -20,7 +21,7 @@ conformance defects ndimage-wide-reflect > bug.py   # a script that needs only N
 A cell is put down to a known defect only if all of these hold for each of its calls that failed:
 
 - The problem meets the defect's condition.
-- The call fails in the defect's way, its [symptom](../conformance/gate/symptoms.py). Where the
+- The call fails in the defect's way, its [symptom](../conformance/analysis/symptoms.py). Where the
   wrong values can be computed, they must match. Where they are stray memory, only the outputs that
   the defect can reach may be wrong.
 - One of the defect's examples fails in that way too, in the same environment. They are run when a

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from conformance.casefile.builder import build_case
-from conformance.casefile.data import operands_of
-from conformance.casefile.tensors import TensorReader
-from conformance.meaning.convention import REFERENCE
-from conformance.meaning.dtypes import DTYPES
-from conformance.meaning.instance import Instance
+from conformance.backends.messages import encode_request
+from conformance.cases.builder import build_case
+from conformance.cases.data import operands_of
+from conformance.cases.tensors import TensorReader
+from conformance.cases.trials import trials_of
+from conformance.reference.convention import REFERENCE
+from conformance.reference.dtypes import DTYPES
+from conformance.reference.instance import Instance
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NAIVE = f"{EXAMPLES / 'naive.py'}:my_conv"
@@ -46,3 +48,10 @@ def output_of(made, convention=REFERENCE):
 def cells(results, backend=None):
     """Return one backend's cells by case, from the JSON of a run."""
     return {c["case"]: c for c in results["cells"] if backend in (None, c["backend"])}
+
+
+def record_calls(pool, cases):
+    """Make every call of these cases on the pool's first worker, and pair it with its outcome."""
+    instances = [trial.instance for case in cases for trial in trials_of(case)]
+    requests = [encode_request(made.problem, made.operands) for made in instances]
+    return list(zip(requests, pool.call(pool.workers[0], requests), strict=True))

@@ -54,7 +54,7 @@ def exact(problem, operands):
     """Return the output as an array of Fractions."""
     x, w, b, dy = (
         None if tensor is None else np.frompyfunc(Fraction, 1, 1)(tensor.astype(float))
-        for tensor in (operands.input, operands.kernel, operands.bias, operands.grad_output)
+        for tensor in map(operands.tensors.get, ("input", "kernel", "bias", "grad_output"))
     )
     output = np.full(problem.output_shape, Fraction(0))
     for image, kernel, window in products(problem):

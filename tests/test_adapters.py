@@ -9,22 +9,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import needs
-from msgspec.structs import replace
 
 from conformance import api
 from conformance.backends.declaration import parse_declaration
 from conformance.backends.messages import encode_request
 from conformance.backends.pool import Pool
 from conformance.backends.spec import parse_spec
-from conformance.casefile.data import operands_of
-from conformance.casefile.loader import load_cases
-from conformance.diagnosis.search import Claims
+from conformance.cases.data import operands_of
+from conformance.cases.loader import load_cases
 from conformance.errors import UsageError
+from conformance.judge.claims import Claims
 from conformance.judge.verdict import compare
-from conformance.meaning.convention import Convention, narrow, problem_under
-from conformance.meaning.instance import Instance
-from conformance.meaning.reference import convolve
-from conformance.scripts import array_literal, source_of
+from conformance.reference.convention import Convention, problem_under
+from conformance.reference.instance import Instance
+from conformance.reference.operators import convolve
+from conformance.reference.precision import narrow
+from conformance.tools.scripts import array_literal, source_of
 from conformance.worker.adapters import BUILT_IN, DEFAULT, openvino, preambles
 
 CASES = Path(__file__).with_name("test_adapters.yaml")
@@ -183,7 +183,7 @@ def test_the_library_gets_its_own_word(name, case, words):
 def test_a_script_builds_its_model_without_us_or_onnx(name):
     layer, source = LAYERS["uneven"], described(name, "uneven")
     operands = operands_of(layer)
-    arrays = zip("xwb", operands.named().values(), strict=True)
+    arrays = zip("xwb", operands.tensors.values(), strict=True)
     lines = ["import sys", "sys.modules.update(conformance=None, onnx=None)", source.preamble]
     lines += [f"{variable} = {array_literal(array)}" for variable, array in arrays]
     lines += [source.script, "print(y.tolist())"]
@@ -201,9 +201,9 @@ def test_a_later_call_runs_on_the_loaded_model_unless_the_model_has_changed(name
     mark = "y = np.array([loaded[-1] == 'mark']); loaded.append('mark')"
     calls = {
         "same numbers": (problem, first, True),
-        "new input": (problem, replace(first, input=other.input), True),
-        "new kernel": (problem, replace(first, kernel=other.kernel), True),
-        "new bias": (problem, replace(first, bias=other.bias), True),
+        "new input": (problem, first.replacing(input=other.input), True),
+        "new kernel": (problem, first.replacing(kernel=other.kernel), True),
+        "new bias": (problem, first.replacing(bias=other.bias), True),
         "new stride": (strided, first, True),
         "new case": (problem, first, False),
     }

@@ -15,7 +15,7 @@ from making import EXAMPLES, FIVE, HEAD, NAIVE, cells, instance
 
 import conformance
 from conformance.backends import client
-from conformance.backends.messages import EncodedRequest, ProtocolError, ReplyReader, encode_request
+from conformance.backends.messages import ProtocolError, ReplyReader, Request, encode_request
 from conformance.backends.pool import Pool
 from conformance.backends.spec import parse_spec
 
@@ -153,7 +153,7 @@ def test_a_function_that_ignores_one_of_its_kwargs_fails(run):
         ("def f(x, w, speed): ...", "unknown parameter 'speed'"),
         ("def f(x): ...", "first two parameters"),
         ("def g(x, w): ...", "has no 'f'"),
-        ("f = 3", "cannot be called"),
+        ("f = 3", "expected a function or a class"),
         ("def f(:", "SyntaxError"),
         ("f = right; f.conformance = {'dtype': []}", "Did you mean 'dtypes'?"),
         ("f = right; f.conformance = {'algorithm': {'fft': {'tap': 3}}}", "Did you mean 'taps'?"),
@@ -211,12 +211,12 @@ def test_a_declaration_excuses_only_what_it_reproduces(run):
         ("np.einsum('ab', x)", "error", "(at mine.py:"),
         ("[(os.write(4, b'.'), time.sleep(0.4)) for _ in iter(int, 1)]", "timeout", "no answer"),
         ("[os.write(4, b'.' * 9999) for _ in iter(int, 1)]", "error", "no line end"),
-        ("return np.zeros((1, 1, 5000, 5000), 'f')", "error", "too large to take"),
+        ("return np.zeros((1, 1, 5000, 5000), 'f')", "error", "too large to read"),
         ("return None", "error", "returned NoneType"),
         ("return right(x, w).astype(str)", "error", "not of numbers"),
         ("os.write(4, b'noise\\n')", "error", "broke the protocol"),
-        ("return right(x, w).astype(float)", "mismatch", "the dtype float64 for float32"),
-        ("return right(x, w)[0, 0]", "mismatch", "the shape [5, 7] for [1, 1, 5, 7]"),
+        ("return right(x, w).astype(float)", "mismatch", "Expected dtype float32, got float64"),
+        ("return right(x, w)[0, 0]", "mismatch", "Expected shape 1×1×5×7, got 5×7"),
         ("y = right(x, w); x[...] = 0; return y", "mismatch", "modified its input"),
     ],
 )
@@ -270,7 +270,7 @@ def test_a_backend_that_always_hangs_is_given_up(run, monkeypatch):
         (
             "n = iter(range(9))\n"
             "def f(x, w): return right(x, w) * np.float32(1 + next(n) // 2 * 2**-22)",
-            "two calls",
+            "Two calls",
         ),
     ],
 )
@@ -344,7 +344,7 @@ def test_a_damaged_reply_is_refused_or_read_whole(damage, noise):
     reader = ReplyReader()
     reader.feed(noise * (not damage) + json.dumps(header).encode() + b"\n" + bytes(8))
     try:
-        outcome = reader.outcome(EncodedRequest(1, instance().problem, b""))
+        outcome = reader.outcome(Request(1, instance().problem, b""))
     except ProtocolError:
         return
     if outcome is not None and outcome.output is not None:
@@ -411,7 +411,7 @@ def test_declined_calls_keep_their_place_in_the_order(write):
             made = instance(stride=stride)
             request = encode_request(made.problem, made.operands)
             pool.workers[0].submit(request, lambda outcome: order.append(outcome.failure))
-        pool.settle()
+        pool.wait_until_idle()
     assert order == [None, "unsupported", None]
 
 
@@ -453,8 +453,8 @@ def f(x, w, pads, border):
     )
     narrow, wide = (results := run(source, cases)).cells
     assert (narrow.convention.border, wide.convention.border) == ("symmetric", "symmetric")
-    assert "cannot tell that from border: it uses the border replicate" in narrow.detail
-    assert results.findings[0].detail == "It uses the border symmetric for reflect."
+    assert "cannot tell that from border: a backend that uses the border replicate" in narrow.detail
+    assert results.findings[0].detail == "The backend uses the border symmetric instead of reflect."
 
 
 def test_the_rerun_of_a_function_object_is_no_command(write, tmp_path):

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from conformance.analysis.changes import changes_between
 from conformance.errors import InputError
-from conformance.gate.baseline import mark_against
+from conformance.gate.baseline import marked_against
 from conformance.gate.baseline_file import Baseline, Entry, Listing, load_baseline, save_baseline
-from conformance.report.text import summary
-from conformance.results.diffing import changes_between
+from conformance.report.terminal import summary
 
 pytest_plugins = ["gating"]
 
@@ -51,7 +51,11 @@ def test_it_stores_only_what_fails_or_is_unsupported(recorded, run):
         ({"spoils": WIDE, "refuses": DOUBLE}, "wide", "Changed cause"),
         ({"refuses": DOUBLE}, "wide", "Unexpected pass"),
         ({"flips": WIDE}, "double", "Unexpected pass"),
-        ({"flips": WIDE, "refuses": f"{DOUBLE} or stride[0] > 1"}, "strided", "No longer"),
+        (
+            {"flips": WIDE, "refuses": f"{DOUBLE} or stride[0] > 1"},
+            "strided",
+            "Declined, but not listed",
+        ),
     ],
 )
 def test_a_departure_fails_until_it_is_recorded(recorded, run, backend, faults, case, surprise):
@@ -125,8 +129,10 @@ def test_the_explanation_that_a_selection_prefers_is_no_change(run, backend, wri
     rivals = [Entry("differs", rival.causes) for rival in cell.explanations]
     for entry in *rivals, Entry("mismatch"), Entry("crash"):
         fresh = replace(cell, baselined=False)
-        mark_against(Baseline({MINE: {"tiny": Listing(entry)}}), fresh, results.cases[-1])
-        assert fresh.baselined == (entry.verdict != "crash")
+        baseline = Baseline({MINE: {"tiny": Listing(entry)}})
+        assert marked_against(baseline, fresh, results.cases[-1]).baselined == (
+            entry.verdict != "crash"
+        )
 
 
 def test_a_cause_that_only_a_shorter_run_searches_for_is_no_change(run, backend, write):
@@ -154,7 +160,7 @@ def test_a_cause_that_only_a_shorter_run_searches_for_is_no_change(run, backend,
 def test_a_known_defect_of_a_shipped_case_needs_no_entry(run):
     results = run(k="plain")
     cell = replace(results.cells[0], verdict="mismatch", defect="some-defect")
-    mark_against(
+    cell = marked_against(
         Baseline({MINE: {"plain": Listing(Entry("unsupported"))}}),
         cell,
         replace(results.cases[0], shipped=True),

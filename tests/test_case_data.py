@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 from conformance import InputError
-from conformance.casefile.data import operands_of
-from conformance.casefile.files import read_image
-from conformance.casefile.integers import RoundedIntegerWarning
-from conformance.casefile.loader import load_cases
+from conformance.cases.data import operands_of
+from conformance.cases.integers import RoundedIntegerWarning
+from conformance.cases.loader import load_cases
+from conformance.cases.tensor_files import read_image
 
 PLAIN = "input: {shape: [4, 4]}, kernel: box"
 ODD = 2**53 + 1

@@ -13,15 +13,15 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from conformance import InputError, UsageError
-from conformance.casefile import schema
-from conformance.casefile.covering import cover
-from conformance.casefile.data import operands_of
-from conformance.casefile.loader import SUITE, load_cases
-from conformance.casefile.selection import select
-from conformance.casefile.writer import definition_of, dump_cases
-from conformance.fuzzing.drawing import KNOBS, draw
-from conformance.judge.records import record_of
-from conformance.yamlio import read_yaml
+from conformance.cases import schema
+from conformance.cases.covering import cover
+from conformance.cases.data import operands_of
+from conformance.cases.generator import KNOBS, draw
+from conformance.cases.loader import SUITE, load_cases
+from conformance.cases.selection import select
+from conformance.cases.writer import definition_of, dump_cases
+from conformance.judge.row import record_of
+from conformance.support.yamlio import read_yaml
 
 CLEAN = """\
 cases:
@@ -54,7 +54,7 @@ def one(load):
 
 def contents(case):
     (layer,) = case.layers
-    return layer.problem, {k: v.tobytes() for k, v in operands_of(layer).named().items()}
+    return layer.problem, {k: v.tobytes() for k, v in operands_of(layer).tensors.items()}
 
 
 @pytest.mark.parametrize(
@@ -455,7 +455,7 @@ def test_one_file_serves_a_kernel_and_its_transpose(load, tmp_path):
     np.save(tmp_path / "k.npy", np.arange(4.0).reshape(1, 1, 2, 2))
     keys = "input: {shape: [1, 2, 3, 3]}, kernel: {file: k.npy, layout: hwio}"
     cases = load(f"cases: [{{id: a, {keys}}}, {{id: b, op: conv-transpose, {keys}}}]")
-    kernels = [case.layers[0].kernel.ravel().tolist() for case in cases]
+    kernels = [case.layers[0].sources["kernel"].ravel().tolist() for case in cases]
     assert kernels == [[0, 2, 1, 3], [0, 1, 2, 3]]
 
 

@@ -11,7 +11,7 @@ from making import HEAD
 import conformance
 from benchmarks.planted import RIGHT
 from conformance.report.markdown import markdown_summary
-from conformance.report.text import summary
+from conformance.report.terminal import summary
 
 right = RIGHT["im2col"]
 CASES = """

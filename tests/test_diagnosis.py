@@ -7,12 +7,12 @@ from making import instance, output_of
 
 import conformance
 from benchmarks.planted import RIGHT
-from conformance.diagnosis.wording import causes_of, describe
+from conformance.judge.diagnosis.wording import causes_of, describe
 from conformance.judge.verdict import compare
-from conformance.meaning.convention import REFERENCE, Convention, problem_under, restore_output
-from conformance.meaning.geometry import BORDERS
-from conformance.meaning.layouts import KERNEL_LAYOUTS
-from conformance.porting.explain import THOROUGH
+from conformance.reference.convention import REFERENCE, Convention, problem_under, restore_output
+from conformance.reference.geometry import BORDERS
+from conformance.reference.layouts import KERNEL_LAYOUTS
+from conformance.tools.porting.explain import THOROUGH
 
 right = RIGHT["im2col"]
 RICH = {

@@ -8,7 +8,7 @@ from making import instance, output_of
 import conformance
 from benchmarks.planted import RIGHT
 from conformance.judge.verdict import compare
-from conformance.meaning.convention import Convention
+from conformance.reference.convention import Convention
 
 right = RIGHT["im2col"]
 
@@ -61,7 +61,7 @@ def test_nan_that_becomes_inf_in_place_is_not_called_spreading():
         y[y != y] = -np.inf if y.dtype.kind not in "iu" else 0
 
     (finding,) = failures(fault)
-    assert finding.detail == "It returns Inf or -Inf where NaN is due."
+    assert finding.detail == "The backend returns Inf or -Inf where NaN is due."
 
 
 def test_a_rare_real_cause_is_kept_beside_a_common_unexplained_fault():
@@ -109,7 +109,7 @@ def test_explain_offers_every_cause_that_one_value_fits():
     answer = conformance.explain(x, w, np.float32([[8]]), stride=2, padding=1)
     assert (answer.causes, answer.status) == ((), 1)
     assert {("flip",), ("padding",)} <= set(answer.candidates)
-    assert "pads [[0, 1], [0, 1]]" in answer.text
+    assert "pads 0 rows above and 1 below instead of 1 and 1" in answer.text
 
 
 def test_a_badly_rounded_bfloat16_output_is_no_float16_accumulator():

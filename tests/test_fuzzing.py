@@ -12,10 +12,10 @@ from benchmarks.planted import RIGHT
 from conformance.backends.declaration import Declaration
 from conformance.backends.pool import Pool
 from conformance.backends.spec import parse_specs
-from conformance.fuzzing.search import Fuzzer
-from conformance.fuzzing.swarms import Swarms
 from conformance.strategies import examples
-from conformance.yamlio import read_yaml
+from conformance.support.yamlio import read_yaml
+from conformance.tools.fuzzing.search import Fuzzer
+from conformance.tools.fuzzing.swarms import Swarms
 
 TWO_FAULTS = f"""\
 import os, sys
@@ -97,7 +97,7 @@ def test_a_failure_that_needs_an_earlier_call_is_replayed_with_one():
     failures = campaign(cached, cases=100).failures
     assert failures
     assert all(
-        failure.replay == "failed again" and failure.sketch.calls > 1 for failure in failures
+        failure.replay == "failed again" and failure.parameters.calls > 1 for failure in failures
     )
 
 

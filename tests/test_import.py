@@ -15,11 +15,11 @@ import pytest
 from conftest import ROOT
 
 import conformance
-from conformance.casefile.loader import load_cases
-from conformance.importing.inputs import RequestedSizes
-from conformance.importing.padding import fold_pads
-from conformance.importing.survey import ConvolutionCall, ExplicitPad
-from conformance.meaning.reference import convolve
+from conformance.cases.loader import load_cases
+from conformance.reference.operators import convolve
+from conformance.tools.importing.inputs import RequestedSizes
+from conformance.tools.importing.padding import fold_pads
+from conformance.tools.importing.survey import ConvolutionCall, ExplicitPad
 
 
 def noise(*shape):
@@ -39,9 +39,9 @@ def assert_reproduces(layers, image, output):
     image = np.asarray(image, np.float64)
     for layer in layers.values():
         assert image.shape == layer.problem.input_shape
-        image = convolve(layer.problem, image, layer.kernel.astype(np.float64))
+        image = convolve(layer.problem, image, layer.sources["kernel"].astype(np.float64))
         if layer.problem.bias:
-            image += layer.bias.astype(np.float64).reshape(-1, *[1] * layer.problem.rank)
+            image += layer.sources["bias"].astype(np.float64).reshape(-1, *[1] * layer.problem.rank)
     assert image.shape == output.shape
     assert np.abs(image).max() > 0.01
     np.testing.assert_allclose(output, image, atol=1e-4)
@@ -123,7 +123,7 @@ def test_other_objects_are_refused():
 
 def test_a_named_dimension_has_one_size_in_every_input():
     notes, inputs = [], {"a": ["n", 3, "h", None], "b": ["n", 1, "h", "w"], "c": [2, 2]}
-    settled = RequestedSizes({"w": 9}, {"a": [4, 3, 7, 5]}).settle(inputs, notes)
+    settled = RequestedSizes({"w": 9}, {"a": [4, 3, 7, 5]}).input_shapes(inputs, notes)
     assert settled == {"a": (4, 3, 7, 5), "b": (4, 1, 7, 9), "c": (2, 2)}
     assert notes == []
 
@@ -139,7 +139,7 @@ def test_a_named_dimension_has_one_size_in_every_input():
 )
 def test_sizes_that_do_not_fit_are_refused(dims, shapes, message):
     with pytest.raises(conformance.UsageError, match=message):
-        RequestedSizes(dims, shapes).settle({"image": [None, 3, "height"]}, [])
+        RequestedSizes(dims, shapes).input_shapes({"image": [None, 3, "height"]}, [])
 
 
 @pytest.mark.parametrize(

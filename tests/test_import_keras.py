@@ -91,7 +91,9 @@ def check_a_subclassed_model():
         imported(model)
     summary, cases = imported(model, noise(1, 7, 7, 3))
     assert (list(cases), [skip.layer for skip in summary.skipped]) == (["conv", "net"], ["u"])
-    assert (cases["conv"].kernel.transpose(2, 3, 1, 0) == model.conv.get_weights()[0]).all()
+    assert (
+        cases["conv"].sources["kernel"].transpose(2, 3, 1, 0) == model.conv.get_weights()[0]
+    ).all()
     assert not keras.ops.convert_to_numpy(model.norm.moving_mean).any()
 
 

@@ -217,7 +217,7 @@ def test_a_function_that_cannot_be_inlined_is_listed():
 
 def test_a_grouped_transposed_convolution_keeps_its_bias():
     model = model_of([node("ConvTranspose", "x w b", "y", group=2)], b=noise(4))
-    assert (imported(model)[1]["y"].bias == noise(4)).all()
+    assert (imported(model)[1]["y"].sources["bias"] == noise(4)).all()
 
 
 def test_whatever_is_not_imported_is_listed():
@@ -296,7 +296,7 @@ def test_the_dtype_is_kept(dtype):
     model = model_of([node("Conv", "x w", "y")], opset=22, w=kernel)
     model.graph.input[0].type.tensor_type.elem_type = model.graph.initializer[0].data_type
     layer = imported(model)[1]["y"]
-    assert (layer.problem.dtype, layer.kernel.tobytes()) == (dtype, kernel.tobytes())
+    assert (layer.problem.dtype, layer.sources["kernel"].tobytes()) == (dtype, kernel.tobytes())
 
 
 @pytest.mark.parametrize("location", ["w.data", "../w.data", "link.data", "absolute", "gone.data"])
@@ -313,7 +313,7 @@ def test_external_data_is_read_from_the_models_folder_alone(tmp_path, location):
     (path := folder / "m.onnx").write_bytes(model.SerializeToString())
     assert list(imported(path, weights=False)[1]) == ["y"]
     if location == "w.data":
-        assert (imported(path)[1]["y"].kernel == noise(2, 2, 3, 2)).all()
+        assert (imported(path)[1]["y"].sources["kernel"] == noise(2, 2, 3, 2)).all()
     else:
         with pytest.raises(
             conformance.InputError, match="missing" if "gone" in where else "outside"

@@ -11,7 +11,7 @@ import pytest
 from conftest import needs
 from making import FIVE, HEAD, cells
 
-from conformance.interrupts import Interrupts
+from conformance.support.interrupts import Interrupts
 
 HANGS_AT_THE_THIRD = """
 def f(x, w):
@@ -165,7 +165,7 @@ def test_no_signal_stops_the_saving(ctrl_c):
 
 
 def test_an_insistent_signal_always_raises(ctrl_c, monkeypatch):
-    monkeypatch.setattr("conformance.interrupts._INSISTENT_SECONDS", 0)
+    monkeypatch.setattr("conformance.support.interrupts._INSISTENT_SECONDS", 0)
     with Interrupts() as interrupts:
         interrupts.hold()
         ctrl_c()

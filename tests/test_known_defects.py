@@ -8,18 +8,20 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from conftest import needs
+from making import record_calls
 from msgspec.structs import replace
 
 import conformance
+from conformance.analysis.defect_finder import DefectFinder
+from conformance.analysis.defects import known_defects
+from conformance.analysis.symptoms import SYMPTOMS
 from conformance.backends.messages import Outcome, Reply
 from conformance.backends.pool import Pool
+from conformance.backends.recording import Recording
 from conformance.backends.spec import parse_spec
 from conformance.gate.decide import decide
-from conformance.gate.defects import known_defects
-from conformance.gate.symptoms import SYMPTOMS
-from conformance.judge.row import Row
-from conformance.meaning import features
-from conformance.runner import Runner
+from conformance.reference import features
+from conformance.running.runner import Runner
 
 BY_BACKEND = defaultdict(list)
 for known in known_defects().values():
@@ -61,40 +63,45 @@ VALUE_FAULTS = {
 }
 
 
-def run_as_shipped(pool, defect):
+def run_as_shipped(pool, cases, finder):
     """Only a shipped case can pass by a known defect."""
-    cases = [replace(c, id=f"{c.id}-{n}", is_shipped=True) for n, c in enumerate(defect.cases())]
-    runner = Runner(pool)
-    results = runner.results(runner.rows(cases))
+    runner = Runner(pool, defects=finder)
+    shipped = [replace(c, id=f"{c.id}-{n}", is_shipped=True) for n, c in enumerate(cases)]
+    results = runner.results(runner.rows(shipped))
     decide(results)
     return results
 
 
+def with_a_second_fault(worker, calls, fault):
+    """Return the library's own outcomes, each with the fault added, as the same backend."""
+    with np.errstate(all="ignore"):
+        spoiled = [(request, fault(outcome, request.problem)) for request, outcome in calls]
+    recording = Recording(worker.spec.name, worker.declaration, spoiled)
+    recording.spec = worker.spec
+    return recording
+
+
 @pytest.mark.parametrize("backend", BY_BACKEND)
-def test_a_defect_excuses_its_own_failure_and_no_other(backend, monkeypatch):
-    add, excused = Row.add, []
+def test_a_defect_excuses_its_own_failure_and_no_other(backend):
+    excused = []
     with Pool([parse_spec(backend)], timeout=10) as pool:
-        pool.settle()
-        if pool.workers[0].unavailable:
-            pytest.skip(pool.workers[0].unavailable)
+        pool.wait_until_idle()
+        (worker,), finder = pool.workers, DefectFinder(pool)
+        if worker.unavailable:
+            pytest.skip(worker.unavailable)
         for defect in BY_BACKEND[backend]:
-            monkeypatch.setattr(Row, "add", add)
-            results = run_as_shipped(pool, defect)
+            results = run_as_shipped(pool, cases := defect.cases(), finder)
             assert results.status == 0, results.findings
             if defect.id not in {cell.defect for cell in results.cells}:
                 # A defect that corrupts memory need not show each time.
                 assert defect.needs or "crash" in defect.symptoms, defect.id
                 continue
+            calls = record_calls(pool, cases)
             faults = ANY_FAULTS | (VALUE_FAULTS if results.cases[0].has_output else {})
-            for name, fault in faults.items():
-
-                def add_spoiled(row, column, trial, outcome, *rest, fault=fault):
-                    with np.errstate(all="ignore"):
-                        spoiled = fault(outcome, trial.instance.problem)
-                    return add(row, column, trial, spoiled, *rest)
-
-                monkeypatch.setattr(Row, "add", add_spoiled)
-                if name not in defect.symptoms and run_as_shipped(pool, defect).status != 1:
+            for name in faults.keys() - defect.symptoms:
+                # The finder has seen the defect here, so only the symptom can tell the two apart.
+                faulty = Pool([with_a_second_fault(worker, calls, faults[name])])
+                if run_as_shipped(faulty, cases, finder).status != 1:
                     excused.append((defect.id, name))
     assert excused == []
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from making import instance, output_of
 
-from conformance.meaning.convention import Convention
-from conformance.meaning.dtypes import DTYPES
-from conformance.meaning.instance import Instance
-from conformance.meaning.problem import OPS
+from conformance.reference.convention import Convention
+from conformance.reference.dtypes import DTYPES
+from conformance.reference.instance import Instance
+from conformance.reference.problem import OPS
 from conformance.strategies import examples
 
 UNIFORM = {

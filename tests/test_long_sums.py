@@ -9,10 +9,10 @@ from making import instance
 import conformance
 from benchmarks.long_sums import DATA, FAULTS, ORDERS, layer, passes
 from benchmarks.planted import RIGHT
-from conformance.meaning.convention import narrow
-from conformance.meaning.instance import Instance
-from conformance.meaning.orders import products_at
-from conformance.meaning.problem import OPS
+from conformance.reference.instance import Instance
+from conformance.reference.precision import narrow
+from conformance.reference.problem import OPS
+from conformance.reference.summing_orders import products_at
 from conformance.strategies import examples
 
 right = RIGHT["im2col"]
@@ -26,7 +26,7 @@ DEEP = """
 
 
 def explained(made, convolve):
-    x, w, b = made.operands.named().values()
+    x, w, b = made.operands.tensors.values()
     return conformance.explain(x, w, convolve(x, w, b), bias=b, padding=0, stride=1)
 
 
@@ -113,7 +113,7 @@ def test_explain_is_incomplete_where_zeros_would_pass(command, tmp_path):
 def test_the_products_of_an_output_add_up_to_it(example):
     sums = Instance(example.problem, example.operands).expectation().sums
     index = tuple(length * 2 // 3 for length in sums.values.shape)
-    assert products_at(sums, index).sum() == sums.unbiased[index]
+    assert products_at(sums, index).sum() == sums.before_epilogue[index]
 
 
 REAL = {

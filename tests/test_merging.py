@@ -5,9 +5,9 @@ import pytest
 from gating import DOUBLE, WIDE
 from msgspec.structs import replace
 
+from conformance.analysis.changes import changes_between
 from conformance.errors import InputError
 from conformance.gate.merge import merge
-from conformance.results.diffing import changes_between
 
 pytest_plugins = ["gating"]
 

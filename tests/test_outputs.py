@@ -13,8 +13,8 @@ from gating import MINE, WIDE
 import conformance
 from conformance import ConformanceError, InputError
 from conformance.cli import app
-from conformance.files import write_beside_edits
 from conformance.report.markdown import markdown_summary
+from conformance.support.files import write_beside_edits
 
 pytest_plugins = ["gating"]
 

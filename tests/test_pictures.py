@@ -1,4 +1,4 @@
-"""What the photographer keeps, and how tensors are cut."""
+"""What the sampler keeps, and how tensors are cut."""
 
 import random
 from types import SimpleNamespace
@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 import pytest
 
-from conformance.casefile.loader import load_cases
-from conformance.judge.trials import trials_of
+from conformance.cases.loader import load_cases
+from conformance.cases.trials import trials_of
+from conformance.judge.picture_sampler import PictureSampler
 from conformance.judge.verdict import AGREE, Judgement
-from conformance.picturing.photographer import Photographer
 from conformance.results import pictures
 from conformance.results.pictures import SMALL_RUN, Gallery, merge_galleries
 
@@ -37,12 +37,12 @@ def photograph(cases, backends, seed=0):
     queues = {name: iter(calls) for name in backends}
     turns = [name for name in backends for _ in calls]
     random.Random(seed).shuffle(turns)
-    photographer = Photographer()
+    sampler = PictureSampler()
     for name in turns:
         case, trial = next(queues[name])
         output, judgement = backends[name](case, trial)
-        photographer.see(case, name, trial, SimpleNamespace(output=output), judgement)
-    return msgspec.json.decode(msgspec.json.encode(photographer.gallery()), type=Gallery)
+        sampler.see(case, name, trial, SimpleNamespace(output=output), judgement)
+    return msgspec.json.decode(msgspec.json.encode(sampler.gallery()), type=Gallery)
 
 
 def box(gallery, picture, role):
@@ -118,7 +118,7 @@ def test_a_large_tensor_is_cut_around_its_worst_error(cases, keys, index):
     [picture] = gallery.pictures
     assert (picture.scene.focus, picture.scene.wrong) == (index, 1)
     instance = next(trials_of(case)).instance
-    whole = instance.operands.named() | {"expected": instance.expectation().values}
+    whole = instance.operands.tensors | {"expected": instance.expectation().values}
     for role in whole.keys() & picture.tensors.keys():
         values, cut = box(gallery, picture, role)
         assert np.array_equal(values, whole[role][cut])

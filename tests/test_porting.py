@@ -15,9 +15,9 @@ import conformance
 from benchmarks.planted import RIGHT
 from conformance.backends.pool import Pool
 from conformance.backends.spec import parse_specs
-from conformance.meaning.convention import Convention
-from conformance.meaning.geometry import BORDERS
-from conformance.porting.port import port_instance
+from conformance.reference.convention import Convention
+from conformance.reference.geometry import BORDERS
+from conformance.tools.porting.port import port_instance
 from conformance.worker.adapters import DEFAULT
 
 right = RIGHT["im2col"]
@@ -135,9 +135,9 @@ def test_probe_notices_pads_that_depend_on_the_size():
 
 
 def test_probe_claims_nothing_of_what_is_no_convolution():
-    with pytest.raises(conformance.ConformanceError, match="no convolution"):
+    with pytest.raises(conformance.ConformanceError, match="not a convolution"):
         conformance.probe(lambda image, kernel: image**2)
-    with pytest.raises(conformance.ConformanceError, match="No convention reproduces it"):
+    with pytest.raises(conformance.ConformanceError, match="No convention reproduces the output"):
         conformance.probe(lambda image, kernel: image)
 
 
@@ -329,7 +329,7 @@ def test_port_does_not_call_an_undefined_cast_rounding(write):
 @pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 3, 1)], ids=["nchw", "nhwc"])
 def test_explain_infers_the_geometry_of_a_gradient(op, order):
     made = instance((2, 2, 9, 12), (4, 2, 3, 3), op=op, stride=2, padding="same")
-    x, w, dy = made.operands.named().values()
+    x, w, dy = made.operands.tensors.values()
     output = output_of(made).transpose(order) if op == "grad-input" else output_of(made)
     answer = conformance.explain(
         x.transpose(order), w, output, op=op, grad_output=dy.transpose(order)
@@ -363,7 +363,7 @@ def test_explain_holds_a_float64_factor_to_float64():
 
 def test_explain_takes_a_bias_that_broadcasts_and_a_bare_volume():
     made = instance(bias=True)
-    x, w, b = made.operands.named().values()
+    x, w, b = made.operands.tensors.values()
     assert conformance.explain(x, w, output_of(made), bias=b[:, None, None]).verdict == "agree"
     made = instance((1, 1, 4, 5, 6), (1, 1, 3, 3, 3))
     x, w, y = (t[0, 0] for t in (made.operands.input, made.operands.kernel, output_of(made)))
@@ -388,7 +388,7 @@ def test_a_forgotten_bias_is_noticed():
 def test_explain_judges_each_output_that_it_is_given(command, tmp_path):
     made = instance()
     good = output_of(made)
-    for name, array in {**made.operands.named(), "good": good, "bad": -good}.items():
+    for name, array in {**made.operands.tensors, "good": good, "bad": -good}.items():
         np.save(tmp_path / name, array)
     given = ["explain", "--input", "input.npy", "--kernel", "kernel.npy"]
     done = command(*given, "--output", "bad.npy", "--output", "good.npy")

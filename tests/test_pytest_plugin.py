@@ -148,7 +148,7 @@ def test_a_suite_in_the_project_s_virtualenv_is_collected(session, write):
     write(
         "moved.py",
         """
-        import pathlib, conformance.casefile.loader as loader
+        import pathlib, conformance.cases.loader as loader
         loader.SUITE = pathlib.Path(".venv/suite").absolute()
         """,
     )

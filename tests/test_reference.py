@@ -10,12 +10,12 @@ from making import instance
 from msgspec.structs import replace
 from oracle import exact, products
 
-from conformance.meaning import reference
-from conformance.meaning.convention import Convention
-from conformance.meaning.geometry import Axis, dropped, pixel_at
-from conformance.meaning.instance import Instance
-from conformance.meaning.problem import OPS
-from conformance.meaning.reference import convolve
+from conformance.reference import operators
+from conformance.reference.convention import Convention
+from conformance.reference.geometry import Axis, dropped, pixel_at
+from conformance.reference.instance import Instance
+from conformance.reference.operators import convolve
+from conformance.reference.problem import OPS
 from conformance.strategies import examples, problems
 
 EVERYTHING = {"ops": OPS, "ranks": (1, 2, 3)}
@@ -92,7 +92,7 @@ def test_blocks_give_what_one_product_gives(op, monkeypatch):
     made = instance((3, 4, 9, 10), (4, 2, 3, 2), groups=2, padding=1, op=op)
     factors = made.operands.factors(op)
     whole = convolve(made.problem, *factors)
-    monkeypatch.setattr(reference, "_BLOCK", 1)
+    monkeypatch.setattr(operators, "_BLOCK", 1)
     assert np.array_equal(convolve(made.problem, *factors), whole)
 
 

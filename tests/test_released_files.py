@@ -8,8 +8,8 @@ import yaml
 from conftest import needs
 
 import conformance
+from conformance.analysis.changes import changes_between
 from conformance.gate.merge import merge
-from conformance.results.diffing import changes_between
 from conformance.results.store import load_results
 
 

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 import conformance
 from benchmarks.planted import FAULTS, RIGHT
-from conformance.casefile.loader import load_cases
-from conformance.report.writing import write_report
-from conformance.results.model import Change, Results
+from conformance.cases.loader import load_cases
+from conformance.report.outputs import Outputs
 from conformance.results.pictures import Gallery
+from conformance.results.schema import Change, Results
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -95,7 +95,7 @@ def visit(browser, folder, results, tmp_path):
 
     def visit(other=None, options=None, **address):
         if other is not None:
-            write_report(other, tmp_path)
+            Outputs(tmp_path).write(other)
         uri = ((folder if other is None else tmp_path) / "index.html").as_uri()
         pages.append(page := browser.new_page(**options or {}))
         page.on("console", lambda message: complaints.append(message.text))
@@ -138,7 +138,7 @@ def test_without_script_the_page_states_the_outcome_counts_and_findings(visit, r
     assert f"{COUNT} agree" in page.locator("#backends li").first.inner_text()
     assert "3 failed" in page.locator("#backends li").last.inner_text()
     first = page.locator(".finding").first.inner_text()
-    assert "It turns the kernel 180°." in first
+    assert "The backend turns the kernel 180°." in first
     assert "ids=['impulse']" in first
 
 
@@ -233,7 +233,7 @@ def test_every_operator_and_rank_has_four_findings_and_pictures(visit, results):
 
 
 def test_the_drawn_coverage_is_the_references(visit, results):
-    from conformance.meaning.geometry import incidence
+    from conformance.reference.geometry import incidence
 
     page = visit(case="mirrored")
     problem = next(case for case in results.cases if case.id == "mirrored").layers[0]

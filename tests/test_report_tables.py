@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 import conformance
 from benchmarks.planted import FAULTS, RIGHT
-from conformance.meaning.convention import Convention, NonFinite, Rounding
+from conformance.reference.convention import Convention, NonFinite, Rounding
 from conformance.report.page.agreement import agreement
 from conformance.report.page.conventions import conventions
 from conformance.report.page.grid import Grid

@@ -12,16 +12,16 @@ import pytest
 import yaml
 from gating import DOUBLE, WIDE
 
+from conformance.analysis.changes import changes_between
 from conformance.errors import InputError
-from conformance.files import write_atomically
 from conformance.gate.baseline_file import load_baseline
 from conformance.gate.merge import merge
 from conformance.report.changes import changes_text
 from conformance.report.junit import junit_xml
 from conformance.report.markdown import markdown_summary
-from conformance.report.text import summary
-from conformance.results.diffing import changes_between
+from conformance.report.terminal import summary
 from conformance.results.store import load_results
+from conformance.support.files import write_atomically
 
 ODD_VALUES = [None, 0, -1, 2, 10**12, 0.5, "", "\0", "plain", True, [], [[]], [0], [[1, 1]], {}]
 
@@ -92,7 +92,7 @@ def test_a_full_disk_or_a_kill_leaves_the_old_file(write, is_killed):
     # Past this limit a write fails as on a full disk, or kills the process in the middle of it.
     script = f"""
 import pathlib, resource, signal, sys
-from conformance.files import write_atomically
+from conformance.support.files import write_atomically
 
 pytest_plugins = ["gating"]
 signal.signal(signal.SIGXFSZ, signal.{"SIG_DFL" if is_killed else "SIG_IGN"})

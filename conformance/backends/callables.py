@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from conformance.interrupts import ENDINGS
+from conformance.support.interrupts import ENDINGS
 
 # A forked copy of a process that has used one of these waits for threads that it does not have.
 _THREADED_LIBRARIES = ("torch", "tensorflow", "jax", "onnxruntime", "openvino", "cupy", "numba")
@@ -48,7 +48,7 @@ def fork(
         os.setpgid(pid, pid)  # The copy does so too, but the group is needed at once.
         return pid
     try:
-        from conformance.worker.loading import adapt
+        from conformance.worker.calling import Function
         from conformance.worker.supervisor import supervise
 
         os.setpgid(0, 0)
@@ -58,6 +58,6 @@ def fork(
             os.dup2(descriptors[number], number)
         sys.stdout, sys.stderr = (os.fdopen(n, "w", 1, closefd=False) for n in (1, 2))
         prepare()
-        supervise(lambda: adapt(function, is_black_box=is_black_box), *descriptors[3:])
+        supervise(lambda: Function(function, is_black_box=is_black_box), *descriptors[3:])
     finally:
         os._exit(1)

@@ -3,24 +3,22 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable
 from typing import NamedTuple
 
-from conformance.backends.declaration import Declaration, parse_declaration
+from conformance.backends.backend import Backend, Callback
+from conformance.backends.declaration import parse_declaration
 from conformance.backends.messages import (
-    EncodedRequest,
     FailureKind,
     Greeting,
     Outcome,
     ProtocolError,
     ReplyReader,
+    Request,
 )
 from conformance.backends.process import Process, describe_status
 from conformance.backends.spec import BackendSpec
 from conformance.errors import UsageError
 from conformance.worker.protocol import VERSION
-
-Callback = Callable[[Outcome], None]
 
 PATIENCE_SECONDS = 600
 """A backend is given up once its hangs and restarts have cost this long."""
@@ -30,20 +28,15 @@ _BATCH_BYTES = 1 << 18
 
 
 class _Job(NamedTuple):
-    request: EncodedRequest
+    request: Request
     callback: Callback
     refusal: str | None = None
     """Why the declaration rules it out. It then only keeps its place in the order."""
 
 
-class WorkerClient:
+class WorkerClient(Backend):
     def __init__(self, spec: BackendSpec, timeout: float, show_output: bool) -> None:
-        self.spec = spec
-        self.greeting: Greeting | None = None
-        self.declaration = Declaration()
-        self.unavailable: str | None = None
-        self.defects: dict[str, bool] = {}
-        """For each known defect whose examples have been run here, whether one showed it."""
+        super().__init__(spec)
         self.process: Process | None = spec.process
         self._timeout, self._show_output = timeout, show_output
         self._waiting: deque[_Job] = deque()
@@ -64,7 +57,7 @@ class WorkerClient:
     def wants_to_write(self) -> bool:
         return self._has_greeted and bool(self._outgoing or self._waiting)
 
-    def submit(self, request: EncodedRequest, callback: Callback) -> None:
+    def submit(self, request: Request, callback: Callback) -> None:
         if self.unavailable is not None:
             callback(Outcome.failed("unavailable", self.unavailable))
         else:
@@ -182,7 +175,7 @@ class WorkerClient:
             if greeting.misused is not None:
                 raise UsageError(greeting.misused)
             if greeting.protocol != VERSION:
-                raise UsageError(f"it speaks protocol {greeting.protocol}, and we speak {VERSION}")
+                raise UsageError(f"expected protocol {VERSION}, got protocol {greeting.protocol}")
             self.declaration = parse_declaration(greeting.declaration)
         except UsageError as error:
             raise UsageError(f"backend {self.spec.name}: {error}") from None

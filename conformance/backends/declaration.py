@@ -7,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from conformance.errors import UsageError
-from conformance.meaning import features
-from conformance.meaning.convention import REFERENCE, Accumulator, Algorithm, Convention
-from conformance.meaning.dtypes import DTypeName
-from conformance.meaning.geometry import Border
-from conformance.meaning.problem import Memory, Op, Problem
-from conformance.validation import explain_rejection
+from conformance.reference import features
+from conformance.reference.convention import REFERENCE, Accumulator, Algorithm, Convention
+from conformance.reference.dtypes import DTypeName
+from conformance.reference.geometry import Border
+from conformance.reference.problem import Memory, Op, Problem
+from conformance.support.validation import explain_rejection
 
 Feature = Literal["bias", "stride", "pads", "dilation", "groups", "border", "output_padding"]
 

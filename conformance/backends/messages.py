@@ -9,9 +9,11 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from conformance.meaning.convention import Algorithm
-from conformance.meaning.dtypes import DTYPES, Array
-from conformance.meaning.problem import Operands, Problem
+from conformance.reference.convention import Algorithm
+from conformance.reference.dtypes import DTYPES, Array
+from conformance.reference.problem import Problem
+from conformance.reference.tensors import Operands
+from conformance.support.text import dimensions
 
 MAX_HEADER_BYTES = 1 << 22
 MAX_PAYLOAD_BYTES = 1 << 32
@@ -30,7 +32,7 @@ class ProtocolError(Exception):
     """The worker sent something that is not a message, so its stream can no longer be trusted."""
 
 
-class EncodedRequest(Struct, frozen=True, gc=False):
+class Request(Struct, frozen=True, gc=False):
     """A call, encoded once for every backend."""
 
     id: int
@@ -75,9 +77,9 @@ class Outcome(Struct, frozen=True, gc=False):
         return cls(Reply(-1, "error", reason), failure=failure)
 
 
-def encode_request(problem: Problem, operands: Operands, **flags: bool | str) -> EncodedRequest:
+def encode_request(problem: Problem, operands: Operands, **flags: bool | str) -> Request:
     """Encode a call. The flags are the protocol's `reuse`, `describe` and `code`."""
-    tensors = operands.named()
+    tensors = operands.tensors
     payload = [tensor.tobytes() for tensor in tensors.values()]
     header = {
         "id": (identifier := next(_request_ids)),
@@ -98,9 +100,7 @@ def encode_request(problem: Problem, operands: Operands, **flags: bool | str) ->
         "bytes": sum(map(len, payload)),
         **flags,
     }
-    return EncodedRequest(
-        identifier, problem, b"".join([msgspec.json.encode(header), b"\n", *payload])
-    )
+    return Request(identifier, problem, b"".join([msgspec.json.encode(header), b"\n", *payload]))
 
 
 _greetings, _replies = msgspec.json.Decoder(Greeting), msgspec.json.Decoder(Reply)
@@ -123,7 +123,7 @@ class ReplyReader:
     def awaits_payload(self) -> bool:
         return self._header is not None
 
-    def outcome(self, request: EncodedRequest) -> Outcome | None:
+    def outcome(self, request: Request) -> Outcome | None:
         if self._header is None:
             self._header = self._decode_line(_replies)
             if self._header is None:
@@ -166,14 +166,15 @@ def _dtype_of(name: str) -> np.dtype[Any]:
     return DTYPES[name].numpy if name in DTYPES else np.dtype(name)
 
 
-def _check(reply: Reply, request: EncodedRequest) -> None:
+def _check(reply: Reply, request: Request) -> None:
     if reply.id != request.id:
         raise ProtocolError(f"it answered request {request.id} with the id {reply.id}")
     if reply.bytes > _ALWAYS_TAKEN_BYTES:
         expected = request.problem.output_shape
         if reply.bytes > _MOST_OVERSIZED * (len(request.encoded) + 8 * math.prod(expected)):
             raise ProtocolError(
-                f"the shape {list(reply.shape)} for {list(expected)} is too large to take"
+                f"expected shape {dimensions(expected)}, got {dimensions(reply.shape)}, "
+                "which is too large to read"
             )
     if reply.status != "ok":
         return

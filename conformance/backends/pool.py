@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Self
 
+from conformance.backends.backend import Backend
 from conformance.backends.client import WorkerClient
 from conformance.backends.launching import launch
-from conformance.backends.messages import EncodedRequest, Outcome
+from conformance.backends.messages import Outcome, Request
 from conformance.backends.spec import BackendSpec
 from conformance.errors import IncompleteError, UsageError
 
@@ -17,6 +18,11 @@ DEFAULT_TIMEOUT = 60.0
 # plenty to do, replies are left to gather.
 _DEEP_BACKLOG = 64
 _GATHERING_SECONDS = 0.003
+# Fast backends may run this far ahead of one that is still importing its library.
+_QUEUE_BYTES = 192 << 20
+# Copies of one backend share the work, so none has to run ahead of another. A short queue then
+# keeps the host's arrays in the processor's cache.
+_QUEUE_BYTES_PER_COPY = 6 << 20
 
 
 def check_timeout(seconds: float) -> None:
@@ -27,13 +33,35 @@ def check_timeout(seconds: float) -> None:
 class Pool:
     def __init__(
         self,
-        specs: Iterable[BackendSpec],
+        backends: Iterable[BackendSpec | Backend],
         timeout: float = DEFAULT_TIMEOUT,
         *,
         show_output: bool = False,
     ) -> None:
+        """Start a worker for each spec. A ready backend, such as a recording, needs none."""
         check_timeout(timeout)
-        self.workers = [WorkerClient(spec, timeout, show_output) for spec in launch(specs)]
+        given = list(backends)
+        specs = launch(item for item in given if isinstance(item, BackendSpec))
+        self.workers = [WorkerClient(spec, timeout, show_output) for spec in specs]
+        started = iter(self.workers)
+        self._backends = [item if isinstance(item, Backend) else next(started) for item in given]
+        self.queue_bytes = _QUEUE_BYTES
+        """How much memory the calls that wait for an outcome may hold."""
+
+    @classmethod
+    def of_copies(cls, spec: BackendSpec, count: int, timeout: float) -> Self:
+        """Start several workers for one backend, which share its cases."""
+        pool = cls([spec] * count, timeout)
+        pool.queue_bytes = _QUEUE_BYTES_PER_COPY * count
+        return pool
+
+    @property
+    def columns(self) -> list[list[Backend]]:
+        """For each column of the results, the copies of its backend."""
+        by_name: dict[str, list[Backend]] = {}
+        for backend in self._backends:
+            by_name.setdefault(backend.spec.name, []).append(backend)
+        return list(by_name.values())
 
     def __enter__(self) -> Self:
         return self
@@ -46,7 +74,7 @@ class Pool:
         for worker in self.workers:
             if worker is not kept:
                 worker.stop()
-        self.workers = [kept]
+        self.workers, self._backends = [kept], [kept]
 
     @property
     def is_busy(self) -> bool:
@@ -78,22 +106,22 @@ class Pool:
             else:
                 worker.check_health(now)
 
-    def settle(self) -> None:
+    def wait_until_idle(self) -> None:
         """Wait until every worker has greeted and every call has its outcome."""
         while self.is_busy:
             self.pump()
 
     def require_available(self) -> None:
-        self.settle()
+        self.wait_until_idle()
         for worker in self.workers:
             if worker.unavailable is not None:
                 raise IncompleteError(f"{worker.spec.name} is unavailable: {worker.unavailable}")
 
-    def call(self, worker: WorkerClient, requests: Sequence[EncodedRequest]) -> list[Outcome]:
+    def call(self, backend: Backend, requests: Sequence[Request]) -> list[Outcome]:
         """Make some calls and wait for their outcomes."""
         outcomes: dict[int, Outcome] = {}
         for index, request in enumerate(requests):
-            worker.submit(request, partial(outcomes.__setitem__, index))
+            backend.submit(request, partial(outcomes.__setitem__, index))
         while len(outcomes) < len(requests):
             self.pump()
         return [outcomes[index] for index in range(len(requests))]

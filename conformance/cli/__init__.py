@@ -12,7 +12,7 @@ from conformance import __version__
 from conformance.cli import defects, fuzzing, importing, information, merging, porting, running
 from conformance.cli.gating import GatingCommand
 from conformance.errors import INCOMPLETE, ConformanceError
-from conformance.interrupts import treat_endings_as_ctrl_c
+from conformance.support.interrupts import treat_endings_as_ctrl_c
 
 _CTRL_C = 130  # The status that Typer gives it.
 

@@ -19,10 +19,10 @@ def defects(
     example: Annotated[int, Option(min=1, metavar="N", help="Which of its examples.")] = 1,
 ) -> None:
     """List the libraries' known defects, or print a script that shows one."""
+    from conformance.analysis.defects import known_defects
     from conformance.backends.pool import Pool
     from conformance.backends.spec import parse_spec
-    from conformance.fuzzing.writing import reproduction
-    from conformance.gate.defects import known_defects
+    from conformance.tools.reproduction import reproduction
 
     known = known_defects()
     if name is None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from conformance.results.model import Results
+    from conformance.results.schema import Results
 
 _COLOURS = {"PASSED": "green", "FAILED": "red", "FAIL": "red", "INCOMPLETE": "yellow"}
 
@@ -42,7 +42,7 @@ def progress_bar(total: int, title: str = "Judging cells") -> Iterator[Callable[
 
 
 def show_summary(results: "Results") -> None:
-    from conformance.report.text import summary
+    from conformance.report.terminal import summary
 
     text = summary(results, min(shutil.get_terminal_size((100, 0)).columns, 120))
     words = re.compile(rf"^({'|'.join(_COLOURS)})\b", re.M)

@@ -16,13 +16,13 @@ from typer import Option
 from conformance.cli.display import progress_bar
 from conformance.cli.options import Out, Require, Timeout, only
 from conformance.errors import FAILED, IncompleteError, UsageError, suggest
-from conformance.files import check_writable
-from conformance.interrupts import Interrupts
-from conformance.text import counted
+from conformance.support.files import check_writable
+from conformance.support.interrupts import Interrupts
+from conformance.support.text import counted
 
 if TYPE_CHECKING:
-    from conformance.fuzzing.search import Campaign
-    from conformance.fuzzing.triage import Failure
+    from conformance.tools.fuzzing.search import Campaign
+    from conformance.tools.fuzzing.triage import Failure
 
 # One process judges all answers, and cannot keep up with more copies of a quick backend.
 _MOST_DEFAULT_JOBS = 4
@@ -64,11 +64,11 @@ def fuzz(
     """Search for failures, and write each kind, shrunk, as a case and a script."""
     from conformance.backends.pool import Pool
     from conformance.backends.spec import parse_spec
-    from conformance.fuzzing.search import Fuzzer
-    from conformance.fuzzing.writing import write_failure
-    from conformance.meaning.dtypes import DTYPES
-    from conformance.meaning.problem import OPS
-    from conformance.report.text import passed_on
+    from conformance.reference.dtypes import DTYPES
+    from conformance.reference.problem import OPS
+    from conformance.report.terminal import passed_on
+    from conformance.tools.fuzzing.search import Fuzzer
+    from conformance.tools.fuzzing.writing import write_failure
 
     backend = only(backends, "--backend")
     for name in op or ():
@@ -79,7 +79,7 @@ def fuzz(
     os.environ.setdefault(*_ONEDNN_CACHE)
     spec = parse_spec(backend)
     jobs = jobs or (min(os.cpu_count() or 1, _MOST_DEFAULT_JOBS) if spec.is_safe_to_copy else 1)
-    with Interrupts() as interrupts, Pool([spec] * jobs, timeout) as pool:
+    with Interrupts() as interrupts, Pool.of_copies(spec, jobs, timeout) as pool:
         DTYPES["bfloat16"].numpy  # noqa: B018 - a slow import, made while the worker starts
         pool.require_available()
         if undeclared := [name for name in op or () if name not in pool.workers[0].declaration.ops]:

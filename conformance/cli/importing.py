@@ -34,7 +34,11 @@ def import_(
 
     For a PyTorch or Keras model, call conformance.import_model from Python.
     """
-    from conformance.importing import DroppedQuantisationWarning, SkippedLayerWarning, import_model
+    from conformance.tools.importing import (
+        DroppedQuantisationWarning,
+        SkippedLayerWarning,
+        import_model,
+    )
 
     dims, shapes = dict(map(_parse_dim, dim or ())), dict(map(_parse_shape, shape or ()))
     with warnings.catch_warnings():

@@ -12,8 +12,8 @@ def backends(backend: Backends = None, as_json: Json = False) -> None:
 
     from conformance.backends.pool import Pool
     from conformance.backends.spec import parse_specs
-    from conformance.results.model import BackendRecord
-    from conformance.runner import backend_record
+    from conformance.results.schema import BackendRecord
+    from conformance.running.collecting import backend_record
     from conformance.worker.adapters import BUILT_IN
     from conformance.worker.loading import entry_points
 
@@ -21,7 +21,7 @@ def backends(backend: Backends = None, as_json: Json = False) -> None:
     specs = parse_specs(backend or [*BUILT_IN, *entry_points()])
     for start in range(0, len(specs), 4):  # A few at a time: each framework takes its memory.
         with Pool(specs[start : start + 4]) as pool:
-            pool.settle()
+            pool.wait_until_idle()
             found += map(backend_record, pool.workers)
     if as_json:
         print(json.dumps(msgspec.to_builtins(found), indent=2))
@@ -42,7 +42,7 @@ def backends(backend: Backends = None, as_json: Json = False) -> None:
 
 def schema() -> None:
     """Print the JSON Schema of case files, for editors."""
-    from conformance.casefile.schema import json_schema
+    from conformance.cases.schema import json_schema
 
     print(json.dumps(json_schema(), indent=2))
 

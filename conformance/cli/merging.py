@@ -62,8 +62,8 @@ def diff(
     """Show what changed between two runs."""
     import msgspec
 
+    from conformance.analysis.changes import changes_between
     from conformance.report.changes import changes_text
-    from conformance.results.diffing import changes_between
     from conformance.results.store import load_results, results_file
 
     gc.disable()

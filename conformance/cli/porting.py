@@ -47,8 +47,8 @@ def explain(
 
     Exits with 1 if it does, and with 3 if its numbers prove nothing.
     """
-    from conformance.casefile.files import read_npy
-    from conformance.porting.explain import explain
+    from conformance.cases.tensor_files import read_npy
+    from conformance.tools.porting.explain import explain
 
     given = {"input": input, "kernel": kernel, "bias": bias, "grad_output": grad_output}
     tensors = {
@@ -90,7 +90,7 @@ def probe(
     as_json: Json = False,
 ) -> None:
     """Measure a black box's flip, padding, border, stride and integer behaviour."""
-    from conformance.porting.probe import probe
+    from conformance.tools.porting.probe import probe
 
     _show(probe(target, _numbers(kernel), timeout=timeout), as_json)
 
@@ -110,7 +110,7 @@ def port(
     timeout: Timeout = 60,
 ) -> None:
     """Print the call that makes one backend match another, after running it."""
-    from conformance.porting.port import port
+    from conformance.tools.porting.port import port
 
     backends = only(source, "--from"), only(target, "--to")
     print(port(path, *backends, k=k, ids=case or (), timeout=timeout), end="")

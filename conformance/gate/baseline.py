@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.casefile.loader import SUITE, load_cases
+from msgspec.structs import replace
+
+from conformance.analysis.defects import known_defects
+from conformance.analysis.signatures import Signature, is_unsearched, possible_signatures
+from conformance.cases.loader import SUITE, load_cases
 from conformance.gate.baseline_file import Baseline, Entry, Extent, Listing
-from conformance.gate.defects import known_defects
-from conformance.results.findings import without_particulars
-from conformance.results.model import CaseRecord, Cell, Damage, Results
-from conformance.results.signatures import Signature, is_unsearched, possible_signatures
+from conformance.judge.failure_kinds import without_particulars
+from conformance.results.schema import CaseRecord, Cell, Damage, Results
 
 # Rounding and threads move a failure a little from run to run. A change by these factors is news.
 _MORE_WRONG = 2
@@ -20,7 +22,7 @@ _NAMED_BY_CHANCE = (("precision",), ("non-finite",))
 
 
 @dataclass(frozen=True)
-class Scope:
+class LoadedCases:
     """What a run read, before any selection."""
 
     paths: list[Path]
@@ -29,22 +31,21 @@ class Scope:
     """Only some of those cases were selected."""
 
 
-def mark_against(baseline: Baseline, cell: Cell, case: CaseRecord) -> None:
-    """Mark a cell as listed, or as a surprise. A new failure needs no mark to fail."""
+def marked_against(baseline: Baseline, cell: Cell, case: CaseRecord) -> Cell:
+    """Return the cell marked as listed, or as a surprise. A new failure needs no mark to fail."""
     if _says_nothing(cell, case):
-        return
+        return cell
     listing = baseline.entries.get(cell.backend, {}).get(cell.case)
     if listing is None or not _has_verdict(listing.entry, cell):
-        cell.surprise = _surprise(listing, cell, case)
-    elif change := _change(listing, cell):
-        cell.surprise = f"Fails in another way ({change})"
-    else:
-        cell.baselined = True
+        return replace(cell, surprise=_surprise(listing, cell, case))
+    if change := _change(listing, cell):
+        return replace(cell, surprise=f"Fails in another way ({change})")
+    return replace(cell, baselined=True)
 
 
 def _surprise(listing: Listing | None, cell: Cell, case: CaseRecord) -> str:
     if cell.verdict == "unsupported":  # To decline an invalid problem is to refuse it.
-        return "No longer supported, or new and not listed" if case.shape is not None else ""
+        return "Declined, but not listed as unsupported" if case.shape is not None else ""
     if listing is None:
         return ""
     was = Signature(listing.entry.verdict, listing.entry.causes)
@@ -53,9 +54,11 @@ def _surprise(listing: Listing | None, cell: Cell, case: CaseRecord) -> str:
     return "" if listing.may_pass else f"Unexpected pass (was {was})"
 
 
-def find_gone(baseline: Baseline, folder: Path, backends: Iterable[str], scope: Scope) -> set[str]:
+def find_gone(
+    baseline: Baseline, folder: Path, backends: Iterable[str], loaded: LoadedCases
+) -> set[str]:
     """Return the cases listed for these backends that exist neither in the run nor outside it."""
-    gone = {case for name in backends for case in baseline.entries.get(name, ())} - scope.ids
+    gone = {case for name in backends for case in baseline.entries.get(name, ())} - loaded.ids
     sources = [folder / path for path in sorted(baseline.paths)]
     for source in [*sources, SUITE] if baseline.suite else sources:
         if gone and os.path.exists(source):  # noqa: PTH110 - it takes any text without raising
@@ -63,7 +66,7 @@ def find_gone(baseline: Baseline, folder: Path, backends: Iterable[str], scope: 
     return gone
 
 
-def update(baseline: Baseline, folder: Path, results: Results, scope: Scope) -> None:
+def update(baseline: Baseline, folder: Path, results: Results, loaded: LoadedCases) -> None:
     """Record decided results. What did not run, and what people wrote, stays."""
     cases = {case.id: case for case in results.cases}
     for backend in results.backends:
@@ -82,12 +85,12 @@ def update(baseline: Baseline, folder: Path, results: Results, scope: Scope) -> 
                     listed[cell.case] = _listing(cell, old.entry if old else None)
             elif old and not old.entry.flaky:
                 del listed[cell.case]
-    if not scope.is_narrowed:
+    if not loaded.is_narrowed:
         ran = [backend.name for backend in results.backends if backend.unavailable is None]
-        for case in find_gone(baseline, folder, ran, scope):
+        for case in find_gone(baseline, folder, ran, loaded):
             for name in ran:
                 baseline.entries[name].pop(case, None)
-    _record_sources(baseline, folder, scope.paths)
+    _record_sources(baseline, folder, loaded.paths)
 
 
 def _says_nothing(cell: Cell, case: CaseRecord) -> bool:

@@ -14,12 +14,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from conformance.errors import InputError
-from conformance.files import write_atomically
-from conformance.meaning.convention import CAUSES, Cause
-from conformance.results.model import FailureAspect
-from conformance.validation import KeyPath, explain_rejection
+from conformance.reference.convention import CAUSES, Cause
+from conformance.results.schema import FailureAspect
+from conformance.support.files import write_atomically
+from conformance.support.validation import KeyPath, explain_rejection
+from conformance.support.yamlio import as_json, line_of, read_yaml
 from conformance.worker.adapters import BUILT_IN
-from conformance.yamlio import as_json, line_of, read_yaml
 
 FORMAT = 2
 MOST_CASES = 2_000_000

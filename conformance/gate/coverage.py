@@ -8,11 +8,11 @@ from typing import Self, get_args
 
 from conformance.backends.declaration import Declaration, Feature, features_needed
 from conformance.errors import FAILED, INCOMPLETE
-from conformance.meaning.dtypes import DTYPES
-from conformance.meaning.geometry import BORDERS
-from conformance.meaning.problem import MEMORY_ORDERS, OPS, Problem
-from conformance.results.model import JUDGED, BackendRecord, CaseRecord, Cell
-from conformance.text import counted, first_few, listed
+from conformance.reference.dtypes import DTYPES
+from conformance.reference.geometry import BORDERS
+from conformance.reference.problem import MEMORY_ORDERS, OPS, Problem
+from conformance.results.schema import JUDGED, BackendRecord, CaseRecord, Cell
+from conformance.support.text import counted, first_few, listed
 from conformance.worker import BEYOND_THE_SCOPE
 
 Need = tuple[str, str | int]
@@ -125,7 +125,7 @@ class Coverage:
     ) -> Iterator[tuple[int, str]]:
         """Yield a status and a sentence without its subject where too little was judged."""
         if not self.share and not has_failed:
-            why = self.commonest_reasons() or "each is outside what it takes, or has no output"
+            why = self.commonest_reasons() or "every case is outside its scope, or has no output"
             yield INCOMPLETE, f"had no case judged: {why}."
         elif require is not None:
             if self.share < require:

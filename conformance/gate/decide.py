@@ -2,19 +2,29 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 
+from msgspec.structs import replace
+
+from conformance.analysis.analyse import analyse
 from conformance.errors import FAILED, INCOMPLETE, PASSED
+from conformance.gate.baseline import marked_against
+from conformance.gate.baseline_file import Baseline
 from conformance.gate.coverage import Coverage
-from conformance.results.chance import doubt_chance_fits
-from conformance.results.findings import findings_of
-from conformance.results.model import BackendRecord, CaseRecord, Cell, Results
-from conformance.results.settle import settle
-from conformance.text import first_few
+from conformance.results.schema import BackendRecord, CaseRecord, Cell, Results
+from conformance.support.text import first_few
 
 Reason = tuple[int, str]
 
 
-def is_accepted(cell: Cell, case: CaseRecord, strict: bool) -> bool:
+def gated(cell: Cell, case: CaseRecord, strict: bool, baseline: Baseline | None = None) -> Cell:
+    """Return the cell with its `ok`. Without a baseline, the marks that it already has count."""
+    if baseline is not None:
+        cell = marked_against(baseline, cell, case)
+    return replace(cell, ok=_is_accepted(cell, case, strict))
+
+
+def _is_accepted(cell: Cell, case: CaseRecord, strict: bool) -> bool:
     if cell.surprise:
         return False
     if cell.baselined or cell.verdict in ("agree", "unsupported"):
@@ -25,21 +35,22 @@ def is_accepted(cell: Cell, case: CaseRecord, strict: bool) -> bool:
     return cell.defect is not None and case.shipped
 
 
-def decide(results: Results) -> None:
-    """Fill in each cell's `ok`, the findings, the status and its reasons."""
+def decide(results: Results, baseline: Baseline | None = None) -> None:
+    """Analyse and gate each column, and fill in the findings, the status and its reasons."""
     cases = {case.id: case for case in results.cases}
-    columns: dict[tuple[str, str], list[Cell]] = defaultdict(list)
-    for cell in results.cells:
-        columns[cell.backend, cell.environment].append(cell)
+    indices: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index, cell in enumerate(results.cells):
+        indices[cell.backend, cell.environment].append(index)
     reasons = list(_run_reasons(results))
     results.findings = []
     for backend in results.backends:
-        column = columns[backend.name, backend.environment]
-        doubt_chance_fits([(cell, cases[cell.case]) for cell in column])
-        settle(column)
-        for cell in column:
-            cell.ok = is_accepted(cell, cases[cell.case], backend.strict)
-        results.findings += findings_of(column, cases)
+        own = indices[backend.name, backend.environment]
+        judged = [(cell := results.cells[index], cases[cell.case]) for index in own]
+        analysis = analyse(judged, partial(gated, strict=backend.strict, baseline=baseline))
+        column = analysis.cells
+        for index, cell in zip(own, column, strict=True):
+            results.cells[index] = cell
+        results.findings += analysis.findings()
         reasons += _failures(backend, column)
         reasons += _shortfalls(results, backend, column, Coverage.of(backend, column, cases))
         reasons += _gaps(results, backend, column)
@@ -72,7 +83,13 @@ def _failures(backend: BackendRecord, column: list[Cell]) -> Iterator[Reason]:
         yield FAILED, f"{name} departs from its baseline. {surprise}: {first_few(ids, count)}."
     if stale := backend.stale:
         gone = first_few(stale, len(stale))
-        yield FAILED, f"{name} has a stale baseline, which lists cases that do not exist: {gone}."
+        yield (
+            FAILED,
+            (
+                f"{name} has a stale baseline, which lists cases that do not exist: {gone}. "
+                "Run with --update-baseline to remove them."
+            ),
+        )
 
 
 def _shortfalls(

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
+from conformance.analysis.changes import changes_within
 from conformance.errors import FAILED, INCOMPLETE
 from conformance.gate.decide import Reason, decide
-from conformance.results.diffing import changes_within
 from conformance.results.merging import join
-from conformance.results.model import Results
+from conformance.results.schema import Results
 
 
 def merge(parts: Mapping[str, Results], expect: Iterable[str] = ()) -> Results:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.errors import InputError, UsageError
-from conformance.gate.baseline import Scope, find_gone, mark_against, update
+from conformance.gate.baseline import LoadedCases, find_gone, update
 from conformance.gate.baseline_file import Baseline, load_baseline, save_baseline
 from conformance.gate.decide import decide
-from conformance.results.model import BackendRecord, Results
+from conformance.results.schema import BackendRecord, Results
 
 
 @dataclass(frozen=True)
@@ -43,31 +43,31 @@ class Policy:
         backend.options = self.rerun_options
         return backend
 
-    def apply(self, results: Results, scope: Scope) -> None:
+    def apply(self, results: Results, loaded: LoadedCases) -> None:
         """Decide one run's results, after recording them in the baseline if that was asked."""
         for backend in results.backends:
             self.note_on(backend)
-        if self.baseline is not None:
-            if self.update_baseline and results.cells and not results.interrupted:
-                self._update(self.baseline, results, scope)
-            self._compare(self.baseline.parent, results, scope)
-        decide(results)
+        if self.baseline and self.update_baseline and results.cells and not results.interrupted:
+            self._update(self.baseline, results, loaded)
+        baseline = self.read_baseline()
+        if self.baseline and baseline:
+            _note_stale_entries(baseline, self.baseline.parent, results, loaded)
+        decide(results, baseline)
 
-    def _update(self, path: Path, results: Results, scope: Scope) -> None:
+    def _update(self, path: Path, results: Results, loaded: LoadedCases) -> None:
         decide(results)
         with _locked(path.parent):  # Shards and environments may update one file side by side.
             baseline = self.read_baseline() or Baseline()
-            update(baseline, path.parent, results, scope)
+            update(baseline, path.parent, results, loaded)
             save_baseline(baseline, path)
 
-    def _compare(self, folder: Path, results: Results, scope: Scope) -> None:
-        baseline = self.read_baseline() or Baseline()
-        cases = {case.id: case for case in results.cases}
-        for cell in results.cells:
-            mark_against(baseline, cell, cases[cell.case])
-        gone = find_gone(baseline, folder, [backend.name for backend in results.backends], scope)
-        for backend in results.backends:
-            backend.stale = tuple(sorted(gone.intersection(baseline.entries.get(backend.name, ()))))
+
+def _note_stale_entries(
+    baseline: Baseline, folder: Path, results: Results, loaded: LoadedCases
+) -> None:
+    gone = find_gone(baseline, folder, [backend.name for backend in results.backends], loaded)
+    for backend in results.backends:
+        backend.stale = tuple(sorted(gone.intersection(baseline.entries.get(backend.name, ()))))
 
 
 @contextmanager

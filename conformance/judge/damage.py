@@ -5,11 +5,11 @@ from typing import get_args
 import numpy as np
 
 from conformance.backends.messages import Outcome
-from conformance.diagnosis.search import Claims
+from conformance.judge.claims import Claims
 from conformance.judge.verdict import Judgement, nearest_expectation
-from conformance.meaning.dtypes import DTYPES
-from conformance.meaning.instance import Instance
-from conformance.results.model import Damage, FailureAspect
+from conformance.reference.instance import Instance
+from conformance.reference.tensors import OUTPUT
+from conformance.results.schema import Damage, FailureAspect
 
 _FEWEST_FOR_A_CONSTANT = 4
 
@@ -23,7 +23,7 @@ def damage_of(instance: Instance, outcome: Outcome, judgement: Judgement, claims
     aspects |= {"arguments"} if outcome.reply.modified else set()
     if not problem.is_valid:
         return _damage(aspects)
-    aspects |= {"dtype"} if output.dtype != DTYPES[problem.dtype].numpy else set()
+    aspects |= {"dtype"} if output.dtype != OUTPUT.dtype(problem).numpy else set()
     if output.shape != problem.output_shape:
         return _damage(aspects | {"shape"})
     with np.errstate(all="ignore"):

@@ -5,28 +5,33 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
-from conformance.casefile.case import Case
-from conformance.casefile.data import operands_of
-from conformance.casefile.schema import Coverage, Expect
+from conformance.cases.case import Case
+from conformance.cases.data import operands_of
+from conformance.cases.schema import Coverage, Expect
 from conformance.judge import footprint
-from conformance.meaning.dtypes import DTYPES, Array
-from conformance.meaning.geometry import incidence
-from conformance.meaning.instance import Instance
-from conformance.results import model
+from conformance.reference.dtypes import Array
+from conformance.reference.geometry import incidence
+from conformance.reference.instance import Instance
+from conformance.reference.tensors import OUTPUT
+from conformance.results import schema
+from conformance.support.text import dimensions
 
 _LARGEST_COVERAGE = 1 << 13
 
 
-def unmet(case: Case, record: model.CaseRecord) -> tuple[str, ...]:
+def unmet(case: Case, record: schema.CaseRecord) -> tuple[str, ...]:
     """Return a sentence for each expectation that the reference contradicts."""
     expect = case.expect
     if expect is None:
         return ()
     if bool(expect.error) == case.is_valid:
         if case.is_valid:
-            return (f"error: the problem is valid, and gives {list(record.shape or ())}",)
+            return (
+                f"error: expected an invalid problem, "
+                f"but the reference gives shape {dimensions(record.shape or ())}",
+            )
         return (f"the problem is invalid: {'; '.join(record.shape_rule)}",)
     return tuple(
         f"{key}: expected {wanted}, but the reference gives {found}"
@@ -36,7 +41,7 @@ def unmet(case: Case, record: model.CaseRecord) -> tuple[str, ...]:
 
 
 def _comparisons(
-    case: Case, expect: Expect, record: model.CaseRecord
+    case: Case, expect: Expect, record: schema.CaseRecord
 ) -> Iterator[tuple[str, Any, Any]]:
     yield "parameters", expect.parameters, record.parameters
     if record.shape is None:
@@ -80,13 +85,11 @@ def _coverage(case: Case, wanted: list[Any] | Coverage) -> Iterator[tuple[str, A
 
 
 def _values(case: Case, wanted: list[Any]) -> Iterator[tuple[str, Any, Any]]:
-    instance, dtype = None, DTYPES[case.layers[0].problem.dtype]
+    instance, dtype = None, OUTPUT.dtype(case.layers[0].problem)
     for number, layer in enumerate(case.layers):
         operands = operands_of(layer, number)
         if instance is not None:
-            operands = replace(
-                operands, input=instance.expectation().values.astype(dtype.numpy), peaks=None
-            )
+            operands = operands.replacing(input=instance.expectation().values.astype(dtype.numpy))
         instance = Instance(layer.problem, operands)
     assert instance is not None
     expectation, typed = instance.expectation(), np.array(wanted, object)

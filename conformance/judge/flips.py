@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from conformance.meaning.convention import Convention, mirror
-from conformance.meaning.dtypes import DTYPES
-from conformance.meaning.instance import Instance
-from conformance.meaning.sums import Sums
+from conformance.reference.convention import Convention, mirror
+from conformance.reference.instance import Instance
+from conformance.reference.sums import Sums
+from conformance.reference.tensors import OUTPUT
 
 _FLIPPED = Convention(flip=True)
 # With more outputs than this, an asymmetric kernel is taken to show a flip without trying it.
@@ -20,7 +20,7 @@ def shows_flip(instance: Instance) -> bool:
     if problem.op == "grad-kernel" or expectation.sums.values.size > _LARGEST_TRIAL:
         return True
     is_plain = (
-        problem.op == "conv" and expectation.is_exact and not DTYPES[problem.dtype].is_integer
+        problem.op == "conv" and expectation.is_exact and not OUTPUT.dtype(problem).is_integer
     )
     if is_plain and _first_whole_window_differs(expectation.sums):
         return True

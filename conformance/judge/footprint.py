@@ -1,47 +1,11 @@
-"""Measure which pixels a backend reads, by lighting them under a kernel of ones."""
+"""Work out which pixels a backend reads, from its outputs on the inputs of `cases/footprint.py`."""
 
-import math
 from functools import reduce
 
 import numpy as np
-from msgspec.structs import replace
 
-from conformance.casefile.case import Case
-from conformance.meaning.dtypes import DTYPES, Array
-from conformance.meaning.geometry import Axis
-from conformance.meaning.instance import Instance
-from conformance.meaning.problem import Operands, Problem
-from conformance.results.model import Measured
-
-LONGEST_AXIS = 1024
-"""A measurement takes one image for each line of pixels, so it grows with the square of this."""
-_MOST_PIXELS = 1 << 18
-
-
-def is_wanted(case: Case) -> bool:
-    expect = case.expect
-    if expect is None or not case.is_valid or case.layers[0].problem.op != "conv":
-        return False
-    asked = expect.dropped, expect.coverage, expect.receptive_field
-    longest = max(axis.padded for layer in case.layers for axis in layer.problem.axes)
-    return any(fact is not None for fact in asked) and longest <= LONGEST_AXIS
-
-
-def lines_across(problem: Problem, lit: int) -> Instance:
-    """Return a batch whose item `i` is dark but for the pixels at index `i` of one axis."""
-    axes, count = problem.axes, problem.axes[lit].size
-    if count * math.prod(axis.size for axis in axes) > _MOST_PIXELS:
-        axes = tuple(a if n == lit else _shortened(a, problem) for n, a in enumerate(axes))
-    single = replace(problem, batch=count, channels=1, filters=1, groups=1, bias=False, axes=axes)
-    dtype = DTYPES[problem.dtype]
-    lines = np.eye(count).reshape(count, 1, *[count if n == lit else 1 for n in range(len(axes))])
-    image = np.broadcast_to(lines, single.input_shape).astype(dtype.numpy)
-    return Instance(single, Operands(image, np.ones(single.kernel_shape, dtype.weights.numpy)))
-
-
-def _shortened(axis: Axis, problem: Problem) -> Axis:
-    size = min(axis.size, axis.span + max(axis.pads))
-    return Axis.forward(size, axis.kernel, axis.stride, axis.dilation, problem.padding or axis.pads)
+from conformance.reference.dtypes import Array
+from conformance.results.schema import Measured
 
 
 def responses(output: Array, lit: int) -> Array:

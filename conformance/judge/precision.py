@@ -7,17 +7,12 @@ from typing import get_args
 import numpy as np
 from msgspec.structs import replace
 
-from conformance.diagnosis.search import Claims
-from conformance.meaning.convention import (
-    Convention,
-    Precision,
-    narrow,
-    problem_under,
-    restore_output,
-    roundoff_of,
-)
-from conformance.meaning.dtypes import DTYPES, Array
-from conformance.meaning.instance import Instance
+from conformance.judge.claims import Claims
+from conformance.reference.convention import Convention, problem_under, restore_output
+from conformance.reference.dtypes import Array
+from conformance.reference.instance import Instance
+from conformance.reference.precision import Precision, narrow, roundoff_of
+from conformance.reference.tensors import OUTPUT
 
 _FEWER_OPERANDS = {"all": ("factors", "input", "kernel", "bias"), "factors": ("input", "kernel")}
 
@@ -67,7 +62,7 @@ def _is_partly_exact(instance: Instance, output: Array, claims: Claims) -> bool:
     with np.errstate(all="ignore"):
         output = output.astype(np.float64)
         made, spared = output - wide.sums.values, narrowed.sums.values - output
-        last = DTYPES[instance.problem.dtype].roundoff
+        last = OUTPUT.dtype(instance.problem).roundoff
         last += roundoff_of(declared.output_precision) if declared.output_precision else 0
         slack = last * np.abs(output)
         largest = _LARGEST_ERROR * roundoff_of(declared.precision) * wide.sums.root_sum_of_squares

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
-from conformance.meaning.geometry import Axis, dropped
-from conformance.meaning.problem import LINE_NAMES, Problem
-from conformance.results.model import Dropped
-from conformance.text import counted
+from conformance.reference.geometry import Axis, dropped
+from conformance.reference.problem import LINE_NAMES, Problem
+from conformance.results.schema import Dropped
+from conformance.support.text import counted
 
 
 def shape_rule(problem: Problem) -> tuple[str, ...]:

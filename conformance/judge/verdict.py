@@ -5,20 +5,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from conformance.backends.declaration import Declaration
-from conformance.backends.messages import Outcome, Reply
-from conformance.diagnosis.allowance import Allowance
-from conformance.diagnosis.locate import locate
-from conformance.diagnosis.search import EFFORT, Claims, diagnose
-from conformance.diagnosis.wording import describe
+from conformance.backends.messages import Outcome
+from conformance.judge.claims import NO_CLAIMS, Claims, claims_of, relevant_parts
+from conformance.judge.diagnosis.budget import SearchBudget
+from conformance.judge.diagnosis.locate import locate
+from conformance.judge.diagnosis.search import EFFORT, diagnose
+from conformance.judge.diagnosis.wording import describe
 from conformance.judge.precision import as_declared
 from conformance.judge.shapes import shape_rule
-from conformance.meaning.blind_spots import proves_nothing
-from conformance.meaning.convention import REFERENCE, Convention, problem_under
-from conformance.meaning.dtypes import DTYPES, Array
-from conformance.meaning.instance import Instance
-from conformance.meaning.limits import Expectation
-from conformance.meaning.problem import Problem
-from conformance.results.model import NOT_RUN, Aspect, Verdict
+from conformance.reference.blind_spots import proves_nothing
+from conformance.reference.convention import REFERENCE, Convention, problem_under
+from conformance.reference.dtypes import Array
+from conformance.reference.instance import Instance
+from conformance.reference.tensors import OUTPUT
+from conformance.reference.tolerance import Expectation
+from conformance.results.schema import NOT_RUN, Aspect, Verdict
+from conformance.support.text import dimensions
 
 
 class Judgement(Struct, frozen=True, gc=False):
@@ -41,11 +43,11 @@ class Judgement(Struct, frozen=True, gc=False):
 
 
 AGREE = Judgement("agree")
-NO_CLAIMS = Claims()
-_THROUGH_HOLES = Convention(non_finite="through-holes")
 _PERMISSIONS = ("overflow", "rounding", "precision", "narrowed", "output_precision")
-_NO_CAUSE = "No convention reproduces it."
-_NO_EARLIER_CAUSE = "The causes found so far do not explain it; run it alone for a full search."
+_NO_CAUSE = "No convention reproduces the output."
+_NO_EARLIER_CAUSE = (
+    "The causes found so far do not explain the output. Run this case alone for a full search."
+)
 _PROVES_NOTHING = "The tolerance is so wide that a gross error would pass, so this proves nothing."
 
 
@@ -53,54 +55,48 @@ def judge(
     instance: Instance,
     outcome: Outcome,
     declaration: Declaration,
-    allowance: Allowance | None = None,
+    budget: SearchBudget | None = None,
 ) -> Judgement:
     problem, output, reply = instance.problem, outcome.output, outcome.reply
     if outcome.failure == "error" and not problem.is_valid and reply.id >= 0:
-        return Judgement("agree", f"It refuses the invalid problem: {reply.reason}")
+        return Judgement("agree", f"The backend refuses the invalid problem: {reply.reason}")
     if output is None:
         return Judgement(outcome.failure or "error", reply.reason)
     if not problem.is_valid:
         if output.size == 0:
-            return Judgement("agree", "It returns an empty array for the invalid problem.")
+            return Judgement("agree", "The backend returns an empty array for the invalid problem.")
         if problem.is_gradient and output.shape == problem.output_shape and not output.any():
-            return Judgement("agree", "It returns zeros, which is the gradient of an empty array.")
+            return Judgement("agree", "The backend returns zeros, the gradient of an empty output.")
         reasons = [
             r for r, a in zip(shape_rule(problem), problem.axes, strict=True) if not a.is_valid
         ]
         return _mismatch(
-            "validity", f"It returns {list(output.shape)} for an invalid problem: {reasons[0]}."
+            "validity",
+            f"Expected an error or an empty array, because {reasons[0]}. "
+            f"Got an array of shape {dimensions(output.shape)}.",
         )
     if reply.modified:
         verb = "overwrote" if reply.modified == ("previous output",) else "modified"
         return _mismatch("arguments", f"The call {verb} its {' and '.join(reply.modified)}.")
-    return compare(instance, output, claims_of(problem, declaration, reply), allowance)
-
-
-def claims_of(problem: Problem, declaration: Declaration, reply: Reply) -> Claims:
-    channel_sums = problem.channels // problem.groups if "channel-sum" in reply.emulated else 0
-    summing = declaration.arithmetic(problem, reply.algorithm)
-    if "dilation" in reply.emulated:  # The holes are then zero weights to the library.
-        summing |= _THROUGH_HOLES
-    return Claims(declaration.conventions_for(problem), summing, channel_sums)
+    return compare(instance, output, claims_of(problem, declaration, reply), budget)
 
 
 def compare(
     instance: Instance,
     output: Array,
     claims: Claims = NO_CLAIMS,
-    allowance: Allowance | None = None,
+    budget: SearchBudget | None = None,
     effort: int = EFFORT,
 ) -> Judgement:
     """Judge the output of a valid problem."""
     problem, (declared, summing, channel_sums) = instance.problem, claims
     expectation = instance.expectation(summing, channel_sums)
     has_shape = output.shape == expectation.sums.values.shape
-    if output.dtype != DTYPES[problem.dtype].numpy:
-        dtypes = f"the dtype {output.dtype} for {problem.dtype}"
+    if output.dtype != OUTPUT.dtype(problem).numpy:
+        dtypes = f"Expected dtype {OUTPUT.dtype(problem).name}, got {output.dtype}."
         if has_shape:
-            return _mismatch("dtype", f"It returns {dtypes}.")
-        return _wrong_shape(instance, output, f", and {dtypes}")
+            return _mismatch("dtype", dtypes)
+        return _wrong_shape(instance, output, f" {dtypes}")
     own = relevant_parts(declared, problem)
     if has_shape and expectation.accepts(output):
         if problem.batch and proves_nothing(expectation):
@@ -110,7 +106,11 @@ def compare(
         if promised == REFERENCE or instance.reproduces(promised | summing, output, channel_sums):
             return AGREE
         does = describe(promised, problem)
-        return _mismatch("declaration", f"It matches the reference, but declares that it {does}.")
+        return _mismatch(
+            "declaration",
+            f"The backend declares that it {does}, but this output matches the reference. "
+            "Correct the declaration, or the code path that ignores it.",
+        )
     claimed = claims._replace(conventions=own)
     if own != REFERENCE and (shown := as_declared(instance, output, claimed)):
         own = shown
@@ -120,7 +120,7 @@ def compare(
                 own = less
         is_void = proves_nothing(instance.expectation(own | summing, channel_sums))
         return Judgement("differs", conventions=(own,), is_declared=True, proves_nothing=is_void)
-    diagnosis = diagnose(instance, output, claims, allowance, effort)
+    diagnosis = diagnose(instance, output, claims, budget, effort)
     if diagnosis.conventions and diagnosis.is_conclusive:
         return Judgement("differs", "", diagnosis.conventions)
     if has_shape:
@@ -159,22 +159,6 @@ def _mismatch(aspect: Aspect, detail: str) -> Judgement:
 
 def _wrong_shape(instance: Instance, output: Array, more: str = "") -> Judgement:
     problem = instance.problem
-    shapes = f"{list(output.shape)} for {list(problem.output_shape)}"
-    return _mismatch(
-        "shape",
-        f"It returns the shape {shapes}{more}. The rule: {'; '.join(shape_rule(problem))}.",
-    )
-
-
-def relevant_parts(declared: Convention, problem: Problem) -> Convention:
-    """Leave out the declared parts that cannot matter to this problem."""
-    if declared == REFERENCE:
-        return REFERENCE
-    idle = [] if DTYPES[problem.dtype].is_integer else ["overflow", "rounding"]
-    if problem.padding != "same" or problem_under(declared, problem).pads == problem.pads:
-        idle.append("same")
-    if declared.precision == problem.dtype:
-        idle += ["precision", "narrowed"]
-    if declared.output_precision == problem.dtype:
-        idle.append("output_precision")
-    return declared.without(*idle)
+    shapes = f"Expected shape {dimensions(problem.output_shape)}, got {dimensions(output.shape)}."
+    rule = "; ".join(shape_rule(problem))
+    return _mismatch("shape", f"{shapes}{more} The size rule gives {rule}.")

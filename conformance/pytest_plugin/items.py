@@ -7,13 +7,13 @@ from typing import Any
 
 import pytest
 
-from conformance.casefile.case import Case
+from conformance.cases.case import Case
 from conformance.errors import ConformanceError
-from conformance.pytest_plugin.bench import Bench
+from conformance.pytest_plugin.cell_runner import CellRunner
 from conformance.report.cells import diagnosis, status_of, why_skipped
-from conformance.results.model import BackendRecord
+from conformance.results.schema import BackendRecord
 
-BENCH = pytest.StashKey[Bench]()
+CELL_RUNNER = pytest.StashKey[CellRunner]()
 
 # A tag is free text. As a marker, one of these would change how its tests run, or skip them.
 _ACTIVE_MARKERS = re.compile(
@@ -23,14 +23,14 @@ _ACTIVE_MARKERS = re.compile(
 
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        bench = self.config.stash[BENCH]
+        runner = self.config.stash[CELL_RUNNER]
         try:
-            cases = bench.load(self.path)
+            cases = runner.load(self.path)
         except ConformanceError as error:
             raise self.CollectError(str(error)) from None
         markers = {tag: self._marker(tag) for tag in {tag for case in cases for tag in case.tags}}
         for case in cases:
-            for backend in bench.specs:
+            for backend in runner.specs:
                 name = f"{case.id}[{backend}]"
                 item = CellItem.from_parent(self, name=name, case=case, backend=backend)
                 for marker in "conformance", *(markers[tag] for tag in case.tags):
@@ -52,14 +52,14 @@ class CellItem(pytest.Item):
 
     def runtest(self) -> None:
         try:
-            case, cell = self.config.stash[BENCH].judge(self.case, self.backend)
+            case, cell = self.config.stash[CELL_RUNNER].judge(self.case, self.backend)
         except ConformanceError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         if case.unmet:
             pytest.fail(f"Wrong expectation: {'; '.join(case.unmet)}.", pytrace=False)
         match status_of(cell):
             case "failed":
-                policy = self.config.stash[BENCH].policy
+                policy = self.config.stash[CELL_RUNNER].policy
                 backend = policy.note_on(BackendRecord(name=self.backend, version=""))
                 pytest.fail(diagnosis(cell, case, backend), pytrace=False)
             case "unsupported":

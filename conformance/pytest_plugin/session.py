@@ -12,18 +12,19 @@ from msgspec.structs import replace
 
 from conformance.backends.pool import check_timeout
 from conformance.backends.spec import parse_specs
-from conformance.casefile.loader import SUITE
+from conformance.cases.loader import SUITE
 from conformance.errors import ConformanceError, UsageError
-from conformance.gate.baseline import Scope
+from conformance.gate.baseline import LoadedCases
 from conformance.gate.policy import Policy
-from conformance.interrupts import Interrupts, treat_endings_as_ctrl_c
-from conformance.pytest_plugin.bench import Bench
-from conformance.pytest_plugin.finding import Finder
-from conformance.pytest_plugin.items import BENCH, CellItem
+from conformance.pytest_plugin.cell_runner import CellRunner
+from conformance.pytest_plugin.collection import Finder
+from conformance.pytest_plugin.items import CELL_RUNNER, CellItem
 from conformance.report.outputs import Outputs
-from conformance.report.text import rerun_options, summary
-from conformance.results.merging import join
-from conformance.results.model import BackendRecord, Results
+from conformance.report.rerun import rerun_options
+from conformance.report.terminal import summary
+from conformance.results.merging import join, set_environment
+from conformance.results.schema import BackendRecord, Results
+from conformance.support.interrupts import Interrupts, treat_endings_as_ctrl_c
 
 _CHANNEL = "conformance"
 _LISTING_OPTIONS = (
@@ -85,10 +86,10 @@ class Session:
             rerun_options(Path(option.conformance_out), given and Path(given), timeout),
         )
         specs = parse_specs(option.conformance_backend)
-        self._bench = config.stash[BENCH] = Bench(
+        self._runner = config.stash[CELL_RUNNER] = CellRunner(
             specs, self._policy, timeout, option.conformance_slow
         )
-        self._news: dict[Any, list[str | bytes]] = defaultdict(list)
+        self._received: dict[Any, list[str | bytes]] = defaultdict(list)
         """By xdist worker, the shares that came with its tests' reports."""
         self._has_sent_plan = False
         self._has_unread_files = False
@@ -101,7 +102,7 @@ class Session:
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         """Send each cell with its test's report: after Ctrl-C, xdist hears no more of a worker."""
         report = yield
-        if self._is_xdist_worker and (parts := self._bench.take_news()):
+        if self._is_xdist_worker and (parts := self._runner.take_latest()):
             share = Share(parts) if self._has_sent_plan else self._share(item.session, parts)
             setattr(report, _CHANNEL, msgspec.json.encode(share).decode())
             self._has_sent_plan = True
@@ -110,13 +111,13 @@ class Session:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
         if hasattr(report, "node") and (sent := vars(report).pop(_CHANNEL, None)):
-            self._news[report.node].append(sent)
+            self._received[report.node].append(sent)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         """Take an xdist worker's last share, which has all its cells and their pictures too."""
         if sent := getattr(node, "workeroutput", {}).pop(_CHANNEL, None):
-            self._news[node] = [sent]
+            self._received[node] = [sent]
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         with Interrupts() as interrupts:
@@ -124,7 +125,7 @@ class Session:
             self._finish(session, exitstatus)
 
     def _finish(self, session: pytest.Session, exitstatus: int) -> None:
-        share = self._share(session, self._bench.finish())
+        share = self._share(session, self._runner.finish())
         if self._is_xdist_worker:
             self._config.workeroutput[_CHANNEL] = msgspec.json.encode(share)  # type: ignore[attr-defined]
             return
@@ -132,7 +133,9 @@ class Session:
             return
         try:
             is_cut_short = exitstatus == pytest.ExitCode.INTERRUPTED or self._has_unread_files
-            results = self._decide([*map(_added_up, self._news.values())] or [share], is_cut_short)
+            results = self._decide(
+                [*map(_added_up, self._received.values())] or [share], is_cut_short
+            )
             self._outputs.write(results)
         except ConformanceError as error:
             self._summary, session.exitstatus = f"error: {error}", pytest.ExitCode.USAGE_ERROR
@@ -147,17 +150,17 @@ class Session:
             terminalreporter.line(self._summary)
 
     def _share(self, session: pytest.Session, parts: list[Results]) -> Share:
-        root, files = self._config.rootpath, set(self._bench.files.values())
+        root, files = self._config.rootpath, set(self._runner.files.values())
         tests = [item for item in getattr(session, "items", ()) if isinstance(item, CellItem)]
         return Share(
             parts=parts,
-            loaded=list(self._bench.files),
+            loaded=list(self._runner.files),
             files=[str(f.relative_to(root) if f.is_relative_to(root) else f) for f in files],
             selected=Counter(backend for backend, _ in {(t.backend, t.case.id) for t in tests}),
         )
 
     def _decide(self, shares: list[Share], is_cut_short: bool) -> Results:
-        plan, names = shares[0], list(self._bench.specs)
+        plan, names = shares[0], list(self._runner.specs)
         parts = [part for share in shares for part in share.parts]
         parts.sort(key=lambda part: names.index(part.backends[0].name))
         results = join({f"pytest process {n + 1}": part for n, part in enumerate(parts)})
@@ -174,10 +177,10 @@ class Session:
                 results.backends += columns
             # Hosts with different releases make a column each; the first answers for any gap.
             columns[0].selected = count - sum(len(results.column(c)) for c in columns[1:])
-        results.set_environment(self._config.option.conformance_environment)
+        set_environment(results, self._config.option.conformance_environment)
         is_narrowed = sum(plan.selected.values()) < len(order) * len(names)
         paths = [self._config.rootpath / file for file in plan.files]
-        self._policy.apply(results, Scope(paths, set(order), is_narrowed))
+        self._policy.apply(results, LoadedCases(paths, set(order), is_narrowed))
         return results
 
 

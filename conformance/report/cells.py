@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from conformance.report.text import rerun_command
-from conformance.results.model import BackendRecord, CaseRecord, Cell
-from conformance.results.signatures import signature_of
+from conformance.analysis.signatures import signature_of
+from conformance.report.rerun import rerun_command
+from conformance.results.schema import BackendRecord, CaseRecord, Cell
 
 Status = Literal["passed", "failed", "unsupported", "expected failure"]
 

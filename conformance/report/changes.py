@@ -3,8 +3,8 @@
 import textwrap
 from itertools import groupby
 
-from conformance.results.model import Change
-from conformance.text import counted, first_few, printable
+from conformance.results.schema import Change
+from conformance.support.text import counted, first_few, printable
 
 
 def heading(change: Change) -> str:

@@ -4,7 +4,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from conformance.report.cells import diagnosis, headline, status_of, why_skipped
-from conformance.results.model import JUDGED, BackendRecord, CaseRecord, Cell, Results
+from conformance.results.schema import JUDGED, BackendRecord, CaseRecord, Cell, Results
 
 # XML 1.0 has no way to write these, not even escaped.
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from conformance.gate.coverage import Coverage
 from conformance.report.cells import Status, status_of
 from conformance.report.changes import heading
-from conformance.report.text import outcome, title
-from conformance.results.model import Change, Results
-from conformance.text import first_few, percentage, printable
+from conformance.report.terminal import outcome, title
+from conformance.results.schema import Change, Results
+from conformance.support.text import first_few, percentage, printable
 
 _MOST_ROWS = 20
 _LONGEST_TEXT = 240

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from conformance import files
 from conformance.errors import InputError
 from conformance.report import recognising
+from conformance.support import files
 
 if TYPE_CHECKING:
-    from conformance.results.model import Results
+    from conformance.results.schema import Results
 
 
 class _Output(NamedTuple):
@@ -72,12 +72,11 @@ class Outputs:
     def write(self, results: Results) -> None:
         from conformance.report.junit import junit_xml
         from conformance.report.markdown import markdown_summary
-        from conformance.report.writing import write_report
 
         self.set_aside()  # Both again, since files may have come while the run went on.
         self.check()
         if self.folder is not None:  # First, since the others can be made again from it.
-            write_report(results, self.folder)
+            _write_report(results, self.folder)
         if self.junit is not None:
             files.write_atomically(self.junit, junit_xml(results))
         if self.markdown is not None:
@@ -123,6 +122,14 @@ def _is_step_summary(path: Path) -> bool:
     """GitHub Actions gives each step one file, to which all its commands add."""
     named = os.environ.get("GITHUB_STEP_SUMMARY")
     return bool(named and files.real(Path(named)) == files.real(path))
+
+
+def _write_report(results: Results, folder: Path) -> None:
+    from conformance.report.page.render import render  # Only a run that writes pays for Jinja.
+    from conformance.results.store import save_results
+
+    save_results(results, folder / files.RESULTS)
+    files.write_atomically(folder / "index.html", render(results))
 
 
 def _write_markdown(path: Path, text: str) -> None:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from conformance.files import is_unedited
+from conformance.support.files import is_unedited
 
 _HEAD_BYTES = 4096
 _RESULTS = re.compile(rb'\{\s*"format":\s*\d+,\s*"backends":\s*\[')

@@ -9,8 +9,8 @@ from packaging.version import InvalidVersion, Version
 
 from conformance import __version__
 from conformance.errors import InputError
-from conformance.results.model import BackendRecord, CaseRecord, Cell, Results
 from conformance.results.pictures import Gallery, merge_galleries
+from conformance.results.schema import BackendRecord, CaseRecord, Cell, Results
 
 # The shards of one CI job land on whatever machines are free.
 _FACTS_OF_THE_MACHINE = ("cpu", "threads")
@@ -67,6 +67,21 @@ def join(parts: Mapping[str, Results]) -> Results:
         defects=list({d.id: d for part in parts.values() for d in part.defects}.values()),
         gallery=merge_galleries(galleries),
     )
+
+
+def set_environment(results: Results, name: str) -> None:
+    """Name the environment of one run's columns, before the gate decides."""
+    if not name:
+        return
+    labels = {
+        b.environment: f"{name}, {b.environment}".removesuffix(", ") for b in results.backends
+    }
+    for backend in results.backends:
+        backend.environment = labels[backend.environment]
+    for index, cell in enumerate(results.cells):
+        results.cells[index] = replace(cell, environment=labels[cell.environment])
+    given = {backend.name: backend.environment for backend in results.backends}
+    results.gallery = merge_galleries([(results.gallery, given)])
 
 
 def _cases(parts: Mapping[str, Results]) -> list[CaseRecord]:

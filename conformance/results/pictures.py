@@ -7,14 +7,13 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from conformance.meaning.problem import Shape
+from conformance.reference.problem import Shape
 
 SMALL_RUN = 128
 """With at most this many cases, every cell has pictures."""
 BUDGET = 2_500_000
 """The bytes of tensors that a larger run keeps."""
 
-Role = Literal["input", "kernel", "bias", "grad_output", "expected", "actual", "wrong"]
 Sign = Literal["out-of-range", "fractions", "nan-contained", "nan-spread"]
 """What only a case's numbers can tell, and the table of conventions needs to know."""
 
@@ -51,8 +50,8 @@ class Picture(Struct, omit_defaults=True, gc=False):
     priority: int
     """Where there is not room for all, the lowest stay."""
     scene: Scene
-    tensors: dict[Role, int] = {}
-    """Indices into the gallery's tensors."""
+    tensors: dict[str, int] = {}
+    """Indices into the gallery's tensors: by role, and for `expected`, `actual` and `wrong`."""
     environment: str = ""
 
 
@@ -64,7 +63,7 @@ class Gallery(Struct, omit_defaults=True):
     """It comes of a small run, and has every cell."""
 
 
-Shot = tuple[Picture, dict[Role, Box]]
+Shot = tuple[Picture, dict[str, Box]]
 """A picture that is in no gallery yet, with its tensors."""
 
 

@@ -8,9 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from conformance.errors import InputError
-from conformance.files import RESULTS, SUPERSEDED, write_atomically
-from conformance.meaning.problem import AXIS_NAMES, Problem
-from conformance.results.model import FORMAT, Results
+from conformance.reference.problem import AXIS_NAMES, Problem
+from conformance.results.schema import FORMAT, Results
+from conformance.support.files import RESULTS, SUPERSEDED, write_atomically
 
 _PART = 4096
 

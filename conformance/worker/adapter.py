@@ -17,6 +17,7 @@ from conformance.errors import UsageError, suggest
 from conformance.worker.protocol import Request
 
 VARIABLES = {"input": "x", "kernel": "w", "bias": "b", "grad_output": "dy"}
+"""The variable that holds each tensor in a script, by the name of the tensor's role."""
 
 
 class Script:
@@ -31,8 +32,6 @@ class Script:
         self.algorithm: str | None = None
         """Set where the library documents a transform for this problem."""
         self._set_up_lines = 0
-        self._keywords: Mapping[str, object] = {}
-        self._runs_as: dict[str, str] = {}
         self._codes: list[CodeType] = []
 
     def add(self, line: str, emulates: str | None = None) -> None:
@@ -41,16 +40,9 @@ class Script:
             self.emulated.append(emulates)
 
     def add_call(self, variable: str, call: str, **keywords: object) -> None:
-        """Add the library's own call, with further keywords whose values are literals.
-
-        These are written out in the line, but passed as values when it runs: they change with
-        every request, and compiling a line costs as much as a small convolution.
-        """
+        """Add the library's own call, with further keywords whose values are literals."""
         self.call = f"{call[:-1]}{spell_out(keywords)})" if keywords else call
         self.add(f"{variable} = {self.call}")
-        if keywords:
-            self._keywords = keywords
-            self._runs_as = {self.lines[-1]: f"{variable} = {call[:-1]}, **keywords)"}
 
     def end_set_up(self) -> None:
         """Say that the lines so far only wrap arrays and make objects, and cannot crash or hang.
@@ -64,10 +56,9 @@ class Script:
         return self._set_up_lines > 0
 
     def compile(self) -> None:
-        self._codes = [_compile(self._runs_as.get(line, line)) for line in self.lines]
+        self._codes = [_compile(line) for line in self.lines]
 
     def set_up(self, namespace: dict[str, Any]) -> None:
-        namespace["keywords"] = self._keywords
         for code in self._codes[: self._set_up_lines]:
             exec(code, namespace)
 

@@ -15,14 +15,14 @@ from conformance.errors import UsageError, suggest
 from conformance.worker import BLACK_BOX, HANDED_OVER
 from conformance.worker.adapter import Adapter
 from conformance.worker.adapters import BUILT_IN, ENTRY_POINT_GROUP
-from conformance.worker.function import BlackBox, Function
+from conformance.worker.calling import Function
 
 
 def load(target: str) -> Adapter:
     if target.startswith(BLACK_BOX):
-        return adapt(_find(target[len(BLACK_BOX) :])[0], is_black_box=True)
+        return Function(_find(target[len(BLACK_BOX) :])[0], is_black_box=True)
     if ":" in target:
-        return adapt(*_find(target))
+        return Function(*_find(target))
     name, *switches = target.split(",")
     if name not in BUILT_IN:
         registered = entry_points()
@@ -30,14 +30,10 @@ def load(target: str) -> Adapter:
             raise UsageError(f"no such backend. {suggest(name, [*BUILT_IN, *registered])}")
         if switches:
             raise UsageError("only built-in backends have switches")
-        return adapt(*_find(registered[name]))
+        return Function(*_find(registered[name]))
     module, _, class_name = BUILT_IN[name].adapter.partition(":")
     adapter = getattr(importlib.import_module(f"conformance.worker.adapters.{module}"), class_name)
     return adapter(dict(switch.partition("=")[::2] for switch in switches))  # type: ignore[no-any-return]
-
-
-def adapt(target: Any, imports: str = "", is_black_box: bool = False) -> Adapter:
-    return BlackBox(target) if is_black_box and BlackBox.fits(target) else Function(target, imports)
 
 
 def entry_points() -> dict[str, str]:

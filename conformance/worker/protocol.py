@@ -57,6 +57,10 @@ class Request:
         return "bias" in self.tensors
 
     @property
+    def is_gradient(self) -> bool:
+        return self.op in ("grad-input", "grad-kernel")
+
+    @property
     def rank(self) -> int:
         return len(self.stride)
 

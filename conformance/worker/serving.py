@@ -16,10 +16,11 @@ import numpy as np
 from conformance.errors import UsageError
 from conformance.worker import protocol
 from conformance.worker.adapter import VARIABLES, Adapter, Script
-from conformance.worker.memory import lay_out
+from conformance.worker.buffers import Buffers
+from conformance.worker.calling import as_array
 
 if TYPE_CHECKING:
-    from conformance.worker.protocol import Array
+    from conformance.reference.dtypes import Array
 
 _LONGEST_REASON = 2000
 _RECORDED_VARIABLES = (
@@ -35,7 +36,7 @@ class _Call:
     def __init__(self, request: protocol.Request) -> None:
         self.request = request
         self.script = Script()
-        self.arrays: dict[str, Array] = {}
+        self.buffers: Buffers | None = None
         self.namespace: dict[str, Any] = {}
         self.reply: dict[str, Any] = {}
         self.payload = b""
@@ -45,8 +46,9 @@ class Server:
     def __init__(self, load: Callable[[], Adapter]) -> None:
         """Load the backend. A failure to load is kept for the greeting."""
         self._greeting: dict[str, Any] = {"protocol": protocol.VERSION}
-        self._arrays: dict[str, Array] = {}
+        self._buffers: Buffers | None = None
         self._output: Array | None = None
+        """These two are the previous call's."""
         self._takes_bits = False
         try:
             self._adapter = load()
@@ -127,23 +129,23 @@ class Server:
         if call.script.has_set_up and not call.request.reuse:
             self._bind(call)
 
-    def _bind(self, call: _Call) -> None:
-        call.arrays = self._arrays_for(call.request)
-        variables = {VARIABLES[name]: array for name, array in call.arrays.items()}
+    def _bind(self, call: _Call) -> Buffers:
+        """Give the script its arrays, and run its set-up lines."""
+        call.buffers = Buffers(call.request, self._buffers if call.request.reuse else None)
+        variables = {VARIABLES[name]: array for name, array in call.buffers.arrays.items()}
         call.namespace = {**self._adapter.namespace, **variables}
         call.script.set_up(call.namespace)
+        return call.buffers
 
     def _answer(self, call: _Call) -> None:
         request = call.request
-        if not call.arrays:
-            self._bind(call)
+        self._buffers = buffers = call.buffers or self._bind(call)
         if not request.reuse:
             self._adapter.unload()
-        self._arrays = arrays = call.arrays
         earlier = self._output if request.reuse else None
         earlier_bytes = b"" if earlier is None else earlier.tobytes()
-        self._output = output = _as_array(call.script.run(call.namespace))
-        modified = [k for k, v in arrays.items() if v.tobytes() != request.tensors[k].tobytes()]
+        self._output = output = as_array(call.script.run(call.namespace))
+        modified = buffers.modified()
         if earlier is not None and earlier.tobytes() != earlier_bytes:
             modified.append("previous output")
         call.payload = output.tobytes()
@@ -156,27 +158,6 @@ class Server:
             "modified": modified,
             "algorithm": call.script.algorithm,
         }
-
-    def _arrays_for(self, request: protocol.Request) -> dict[str, Array]:
-        given, held = request.tensors, self._arrays
-        if not request.reuse or _signature(given) != _signature(held):
-            return {name: lay_out(array, request.memory) for name, array in given.items()}
-        for name, array in held.items():
-            array[...] = given[name]
-        return held
-
-
-def _signature(arrays: dict[str, Array]) -> list[Any]:
-    return [(name, array.shape, array.dtype) for name, array in arrays.items()]
-
-
-def _as_array(result: Any) -> Array:
-    if not hasattr(result, "__array__"):
-        raise TypeError(f"the backend returned {type(result).__name__}, not an array")
-    output = np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
-    if output.dtype.kind not in "fiubc" and output.dtype.name != "bfloat16":
-        raise TypeError(f"the backend returned an array of {output.dtype}, not of numbers")
-    return output if output.dtype.isnative else output.astype(output.dtype.newbyteorder("="))
 
 
 def _plain(value: Any) -> Any:

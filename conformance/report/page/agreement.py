@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
 
-from conformance.meaning.convention import Convention
+from conformance.reference.convention import Convention
 from conformance.report.page.grid import Grid
 
 _NOT_JUDGED, _UNEXPLAINED, _REFERENCE = -2, -1, 0

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from conformance.meaning.convention import REFERENCE, Convention, NonFinite, Rounding
-from conformance.meaning.dtypes import DTYPES
-from conformance.meaning.geometry import BORDERS, Axis, Border, same_pads
-from conformance.meaning.problem import Problem
+from conformance.reference.convention import REFERENCE, Convention, NonFinite, Rounding
+from conformance.reference.dtypes import DTYPES
+from conformance.reference.geometry import BORDERS, Axis, Border, same_pads
+from conformance.reference.problem import Problem
 from conformance.report.page.grid import Grid
-from conformance.results.model import CaseRecord, Cell
 from conformance.results.pictures import Sign
+from conformance.results.schema import CaseRecord, Cell
 
 _NATIVE, _COMPOSED = "Native", "Padded by the adapter"
 _BEHAVES_AS, _RETURNS_VALUES = "Behaves as", "Returns values"

@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from conformance.meaning.convention import Cause, problem_under
-from conformance.meaning.problem import Problem, Shape
-from conformance.results.model import Cell, Dropped, Flip, Results, Verdict
+from conformance.reference.convention import Cause, problem_under
+from conformance.reference.problem import Problem, Shape
 from conformance.results.pictures import Picture
+from conformance.results.schema import Cell, Dropped, Flip, Results, Verdict
 
 State = Literal["failed", "unavailable", "defect", "baselined", "differs", "agree", "unsupported"]
 STATES: dict[State, tuple[str, str]] = {

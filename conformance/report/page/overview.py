@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from conformance.gate.coverage import Coverage
+from conformance.report.not_as_written import not_as_written
 from conformance.report.page.grid import STATES, Grid, State
-from conformance.report.rewriting import not_as_written
-from conformance.report.text import title
-from conformance.results.model import BackendRecord, Finding
+from conformance.report.terminal import title
+from conformance.results.schema import BackendRecord, Finding
 
 _NARROWEST_BAR = 1.5
 

@@ -12,11 +12,11 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, astuple, replace
 
-from conformance.meaning.geometry import Axis
-from conformance.meaning.problem import LINE_NAMES
+from conformance.reference.geometry import Axis
+from conformance.reference.problem import LINE_NAMES
 from conformance.report.page.grid import STATES, Grid, state_of
-from conformance.report.text import rerun_command
-from conformance.results.model import CaseRecord
+from conformance.report.rerun import rerun_command
+from conformance.results.schema import CaseRecord
 
 _CELLS_PER_BLOCK = 4096
 _ID_MARK = "CASE_ID"

@@ -13,9 +13,10 @@ from conformance.report.page.agreement import agreement
 from conformance.report.page.conventions import conventions
 from conformance.report.page.grid import STATES, Grid
 from conformance.report.page.payload import blocks
-from conformance.report.text import outcome, rerun_command
-from conformance.results.model import BackendRecord, Change, Finding, Results
-from conformance.text import counted, percentage, sentence
+from conformance.report.rerun import rerun_command
+from conformance.report.terminal import outcome
+from conformance.results.schema import BackendRecord, Change, Finding, Results
+from conformance.support.text import counted, percentage, sentence
 
 _HERE = Path(__file__).parent
 _MODULE_SYNTAX = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)

@@ -100,7 +100,7 @@ class Layers(Adapter):
         script.add(f"w = w.transpose{compose.taps_first(rank)}")
         if self._is_depthwise(request):
             script.add(f"w = w.reshape(*w.shape[:-2], {request.groups}, -1)")
-        if "grad_output" in request.tensors:
+        if request.is_gradient:
             self._gradient(request, script)
             return
         if request.op == "conv" and not self._pads_itself(request):

@@ -90,7 +90,7 @@ class Conv(Adapter):
         else:
             script.add("y = layer(x)")
         compose.crop(script, cuts)
-        if "grad_output" in request.tensors:
+        if request.is_gradient:
             wanted = "image" if request.op == "grad-input" else "layer.weight"
             script.add(f"(y,) = torch.autograd.grad(y, {wanted}, dy)")
         self._to_array(request, script)

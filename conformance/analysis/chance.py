@@ -1,0 +1,78 @@
+"""Tell a cause from a convention that happens to fit a few outputs of an unexplained fault.
+
+On an output of two columns, almost any error is some padding and dilation. Memory that was never
+written can hold the previous case's output, which is exactly another border.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from conformance.analysis.patterns import Contrast
+from conformance.judge.diagnosis.wording import describe
+from conformance.reference.convention import Cause
+from conformance.results.schema import CaseRecord, Cell, Explanation
+
+CellWithCase = tuple[Cell, CaseRecord]
+
+_FEWEST_UNEXPLAINED = 20
+_MINORITY = 1 / 4
+_SHORTEST_TELLING_SIDE = 3
+
+
+def failing_layer(cell: Cell, case: CaseRecord) -> CaseRecord:
+    """Return the case, with a stack cut down to the layer that the verdict is about."""
+    return case if len(case.layers) == 1 else replace(case, layers=(case.layers[cell.layer],))
+
+
+def chance_fits(column: Sequence[CellWithCase]) -> set[tuple[Cause, ...]]:
+    """Return the causes that fit only a few cases, among many like them that nothing explains."""
+    unexplained: list[CaseRecord] = []
+    explained: dict[tuple[Cause, ...], list[CaseRecord]] = defaultdict(list)
+    for cell, case in column:
+        if cell.is_wrong and not (cell.defect or cell.inconclusive):
+            group = explained[cell.causes] if cell.causes else unexplained
+            group.append(failing_layer(cell, case))
+    few = [
+        causes for causes, cases in explained.items() if len(cases) < _MINORITY * len(unexplained)
+    ]
+    if len(unexplained) < _FEWEST_UNEXPLAINED or not few:
+        return set()
+    region = Contrast([case for cell, case in column if cell.is_right]).pattern_of(unexplained)
+    doubted = {
+        causes
+        for causes in few
+        if region.covers(explained[causes]).mean() > 1 / 2
+        and not _stands_apart(explained[causes], unexplained)
+    }
+    # One fault shows only some of its causes in some cases.
+    real = [set(causes) for causes in explained.keys() - doubted]
+    return {causes for causes in doubted if not any(set(causes) <= other for other in real)}
+
+
+def _stands_apart(cases: list[CaseRecord], unexplained: list[CaseRecord]) -> bool:
+    """A real fault has a region of its own, with outputs that are too large to fit by chance."""
+    telling = [c for c in cases if min(c.layers[0].output_shape[2:]) >= _SHORTEST_TELLING_SIDE]
+    pattern = Contrast(unexplained).pattern_of(telling)
+    return len(pattern.rules) == 1 and 4 * pattern.covers(unexplained).sum() < len(telling)
+
+
+def marked_as_chance(cell: Cell, case: CaseRecord, doubted: set[tuple[Cause, ...]]) -> Cell:
+    """Return the cell as inconclusive if its causes are among the doubted ones."""
+    if cell.causes not in doubted or cell.convention is None or cell.declared or cell.defect:
+        return cell
+    own = Explanation(
+        causes=cell.causes,
+        detail=describe(cell.convention, case.layers[cell.layer]),
+        convention=cell.convention,
+        flip=cell.flip,
+        dropped=cell.dropped,
+        shape_rule=cell.shape_rule,
+    )
+    return replace(
+        cell,
+        explanations=cell.explanations or (own,),
+        inconclusive=True,
+        location=cell.location or "The output is wrong.",
+    )

@@ -1,0 +1,44 @@
+"""How large an input may be. Each bound is far above real use, and docs/cases.md lists them."""
+
+import math
+
+from conformance.errors import InputError
+from conformance.reference.problem import Problem
+
+TENSOR_ELEMENTS = 1 << 28
+AXIS_LENGTH = 1 << 24
+PRODUCTS = 1 << 38
+SWEEP_CASES = 250_000
+COVERING_CASES = 20_000
+FILE_CASES = 1_000_000
+LAYERS = 1000
+CALLS = 100
+
+
+def check_tensor(what: str, shape: tuple[int, ...]) -> None:
+    if math.prod(shape) > TENSOR_ELEMENTS or max(shape, default=0) > AXIS_LENGTH:
+        raise InputError(
+            f"the {what} would have the shape {list(shape)}; the limit is "
+            f"{TENSOR_ELEMENTS:,} elements, and {AXIS_LENGTH:,} along one axis"
+        )
+
+
+def check_problem(problem: Problem) -> None:
+    # The padded tensor is the largest, and backends pad or dilate further than it in one step.
+    padded = [max(axis.padded, axis.reach) + axis.span for axis in problem.axes]
+    widest = max(problem.batch, 1) * max(problem.channels, problem.filters) * math.prod(padded)
+    if widest * problem.taps * problem.channels <= AXIS_LENGTH:
+        return
+    check_tensor("input", problem.input_shape)
+    check_tensor("kernel", problem.kernel_shape)
+    check_tensor(
+        "padded image", (problem.batch, problem.channels, *[a.padded for a in problem.axes])
+    )
+    check_tensor("dilated kernel", (*problem.kernel_shape[:2], *[a.span for a in problem.axes]))
+    check_tensor("output", problem.output_shape)
+    products = problem.products
+    if problem.op in ("conv-transpose", "grad-input"):  # The reference steps through the gaps.
+        check_tensor("spread input", (problem.batch, problem.filters, *padded))
+        products *= math.prod(problem.strides)
+    if products > PRODUCTS:
+        raise InputError(f"it takes {products:,} multiplications; the limit is {PRODUCTS:,}")

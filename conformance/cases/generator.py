@@ -1,0 +1,158 @@
+"""Draw cases from the corners where defects live. The fuzzer and the strategies share this."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, get_args
+
+from conformance.cases.case import DEFAULT_FILL, Fill
+from conformance.cases.parameters import AxisParameters, CaseParameters
+from conformance.cases.schema import Edit
+from conformance.reference.dtypes import DTYPES, DType
+from conformance.reference.geometry import BORDERS, PaddingWord, span_of
+from conformance.reference.problem import MEMORY_ORDERS, OPS
+
+Choose = Callable[[Sequence[Any]], Any]
+"""Picks one item. The simplest comes first, which is where Hypothesis shrinks to."""
+Swarm = Mapping[str, Any]
+"""One setting for each knob. Features that are off for a while let the others show their faults."""
+
+KNOBS: dict[str, dict[Any, float]] = {
+    "op": dict.fromkeys(OPS, 1) | {"conv": 12},
+    "rank": {2: 14, 1: 2, 3: 1},
+    "dtype": dict.fromkeys(DTYPES, 1) | {"float32": 14, "float64": 4, "float16": 3, "bfloat16": 3},
+    "memory": dict.fromkeys(MEMORY_ORDERS, 1) | {"contiguous": 5, "channels-last": 4},
+    "border": dict.fromkeys(BORDERS, 1) | {"zeros": 6},
+    "padding": {"none": 2, "even": 4, "uneven": 2, "wide": 1, "word": 2},
+    "stride": {False: 3, True: 2, "one-axis": 2},
+    "dilation": {False: 4, True: 2, "one-axis": 1},
+    "groups": {False: 5, True: 2},
+    "batch": {False: 4, True: 1},
+    "bias": {False: 1, True: 1},
+    "channels": {"one": 3, "few": 8, "blocks": 2},
+    "extent": {"small": 20, "blocks": 2, "large-kernel": 1, "tiny-image": 1},
+    "square": {False: 3, True: 1},
+    "values": {"integers": 20, "large-integers": 1, "real": 3, "scaled": 1, "non-finite": 1},
+    "oddity": {"none": 40, "invalid": 1, "empty": 1, "repeated": 1},
+}
+"""The settings of each knob, with how often they are wanted."""
+
+_BLOCKS = (4, 5, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65)
+_MOST_PRODUCTS = 1 << 19
+_MOST_PLANES = 1 << 10
+
+
+def draw(choose: Choose, swarm: Swarm) -> CaseParameters:
+    op, dtype = swarm["op"], DTYPES[swarm["dtype"]]
+    if dtype.is_integer and op != "conv":
+        dtype = DTYPES["float32"]
+    word = choose(get_args(PaddingWord)) if swarm["padding"] == "word" else None
+    axes = _axes(choose, swarm, word)
+    counts = {"one": (1,), "few": (1, 2, 3, 4), "blocks": (1, 2, *_BLOCKS)}[swarm["channels"]]
+    inputs, outputs, groups = choose(counts), choose(counts), 1
+    if swarm["groups"]:
+        groups = choose((2, 3, 4, *counts[4:]))
+        inputs = choose((1, inputs))
+    batch = choose((2, 2, 3, 1, 4, 2, 5, 16, 17)) if swarm["batch"] else 1
+    work = math.prod([side.kernel * (side.size + side.before + side.after) for side in axes])
+    counted = [batch, groups, inputs, outputs]
+    while (planes := math.prod(counted)) > 1 and (
+        planes > _MOST_PLANES or planes * work > _MOST_PRODUCTS
+    ):
+        largest = counted.index(max(counted))
+        counted[largest] = max(counted[largest] // 4, 1)
+    image, kernel = _fills(choose, swarm["values"], dtype)
+    return CaseParameters(
+        tuple(axes),
+        batch=0 if swarm["oddity"] == "empty" else counted[0],
+        groups=counted[1],
+        inputs=counted[2],
+        outputs=counted[3],
+        op=op,
+        padding=word,
+        border="zeros" if op == "conv-transpose" else swarm["border"],
+        dtype=dtype.name,
+        memory=swarm["memory"],
+        bias=swarm["bias"] and not op.startswith("grad"),
+        input=image,
+        kernel=kernel,
+        calls=3 if swarm["oddity"] == "repeated" else 1,
+    )
+
+
+def _axes(choose: Choose, swarm: Swarm, word: PaddingWord | None) -> list[AxisParameters]:
+    rank = swarm["rank"]
+    if swarm["square"]:
+        return [_side(choose, swarm, word, is_last=False)] * rank
+    # Code that checks one axis for a fast path goes wrong when only the other is special.
+    only = {
+        knob: choose(range(rank)) for knob in ("stride", "dilation") if swarm[knob] == "one-axis"
+    }
+    return [
+        _side(choose, {**swarm, **{k: a == axis for k, a in only.items()}}, word, axis == rank - 1)
+        for axis in range(rank)
+    ]
+
+
+def _side(choose: Choose, swarm: Swarm, word: PaddingWord | None, is_last: bool) -> AxisParameters:
+    is_flat = swarm["rank"] < 3
+    is_large = swarm["extent"] in ("large-kernel", "tiny-image") and is_flat
+    kernel = choose(
+        (7, 8, 11, 12, 13, 16, 1)
+        if is_large
+        else (1, 2, 3, 3, 1, 2, 3, 4, 5, 7)[: 10 if is_flat else 5]
+    )
+    stride = choose((1, 2, 2, 3, 4, kernel + 1)) if swarm["stride"] else 1
+    dilation = (
+        choose((1, 2, 2, 3, 5 if is_flat and not is_large else 1)) if swarm["dilation"] else 1
+    )
+    span, style = span_of(kernel, dilation), swarm["padding"]
+    before = after = 0
+    if style in ("even", "uneven"):
+        widths: Sequence[int] = (0, 1, span // 2, 1, 2, span - 1, span)
+        before = choose(widths)
+        after = before if style == "even" else choose(widths)
+    elif style == "wide":
+        widths = (0, span, span + 1, 9, 17)[: 5 if is_flat else 3]
+        before = choose(widths)
+        after = choose((before, *widths))
+    if swarm["extent"] == "tiny-image" and style != "none" and swarm["op"] != "conv-transpose":
+        # A border that is many times wider than the image, with just enough of it to be valid.
+        size, before = choose((2, 1, 3, 4)), choose((span // 2, span - 1))
+        return AxisParameters(size, kernel, stride, dilation, before, max(span - 1 - before, 0))
+    # The output's size is what is drawn, since 1 and 2 there are corners that sizes rarely hit.
+    is_blocked = swarm["extent"] == "blocks" and (is_flat or is_last)
+    windows = choose((1, *_BLOCKS) if is_blocked else (1, 2, 1, 3, 2, 4, 5, 7))
+    if swarm["op"] == "conv-transpose":
+        extension = choose(range(max(stride, dilation)))
+        if swarm["oddity"] != "invalid":
+            windows = max(windows, 1 - (span - before - after - 1) // stride)
+        return AxisParameters(
+            windows, kernel, stride, dilation, before, after, choose((0, extension))
+        )
+    if swarm["oddity"] == "invalid":
+        windows = choose((0, windows, -1))
+    covered = before + after if word in (None, "valid") else span - 1
+    size = (windows - 1) * stride + span - covered + choose(range(stride))
+    return AxisParameters(max(size, 1), kernel, stride, dilation, before, after)
+
+
+def _fills(choose: Choose, values: str, dtype: DType) -> tuple[Fill, Fill]:
+    if values == "integers":
+        return DEFAULT_FILL, DEFAULT_FILL
+    if values == "large-integers":
+        pair = Fill("large-integers"), DEFAULT_FILL
+        return pair if choose((True, False)) else pair[::-1]
+    if dtype.is_integer:
+        return Fill(choose(("integers", "range"))), Fill(
+            "uniform", scale=choose((1.0, 0.25, 3.0, 300.0))
+        )
+    if values == "real":
+        names = ("uniform", "positive", "wide", "integers")
+        return Fill(choose(names)), Fill(choose(names[:3]))
+    if values == "scaled":
+        reach = int(math.log10(dtype.highest)) // 2
+        scales = [10.0**power for power in (0, -reach, reach - 1, -reach // 2, reach // 2)]
+        return Fill("uniform", scale=choose(scales)), Fill("uniform", scale=choose(scales))
+    at = [choose(range(7)) for _ in range(5)]
+    spoiled = Fill(edits=(Edit(at=at, value=choose((math.nan, math.inf, -math.inf))),))
+    return (spoiled, DEFAULT_FILL) if choose((True, True, False)) else (DEFAULT_FILL, spoiled)

@@ -1,0 +1,76 @@
+"""The calls that one case makes of every backend."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from conformance.cases import footprint
+from conformance.cases.bounds import LAYERS
+from conformance.cases.case import Case, Fill, Layer
+from conformance.cases.data import operands_of
+from conformance.reference.blind_spots import blind_spots
+from conformance.reference.dtypes import DTYPES
+from conformance.reference.instance import Instance
+from conformance.reference.problem import Problem
+from conformance.reference.tensors import FACTORS
+
+
+class Trial(NamedTuple):
+    instance: Instance
+    layer: int = 0
+    reuses_arrays: bool = False
+    is_repeat: bool = False
+    """It has the previous trial's numbers, and so must have its result."""
+    lit_axis: int | None = None
+    """It is a measurement, which lights up each line of pixels across this axis."""
+    is_twin: bool = False
+    """It repeats a layer on other numbers, since the case's own could hide a fault."""
+
+    @property
+    def is_own(self) -> bool:
+        """It has the case's own numbers. Other trials change a verdict only by failing."""
+        return self.lit_axis is None and not self.is_twin
+
+
+def trials_of(case: Case) -> Iterator[Trial]:
+    """Yield the trials one at a time, since a deep stack's arrays may not fit in memory at once."""
+    for number, layer in enumerate(case.layers):
+        yield from _calls(layer, number, case.calls if layer.problem.is_valid else 1)
+    if footprint.is_wanted(case):
+        for number, layer in enumerate(case.layers):
+            for axis in range(layer.problem.rank):
+                yield Trial(footprint.lines_across(layer.problem, axis), number, lit_axis=axis)
+
+
+def _calls(layer: Layer, number: int, count: int) -> Iterator[Trial]:
+    """The second call has all new numbers, later ones one new tensor each, the last none."""
+    operands = operands_of(layer, number)
+    yield Trial(first := Instance(layer.problem, operands), number)
+    names = list(operands.tensors)
+    for call in range(1, count):
+        is_repeat = call == count - 1 and call > 1
+        if not is_repeat:
+            fresh = operands_of(layer, number + call * LAYERS).tensors
+            changed = names if call == 1 else [names[(call - 2) % len(names)]]
+            tensors = operands.tensors | {name: fresh[name] for name in changed}
+            operands = replace(operands, tensors=tensors)
+        yield Trial(Instance(layer.problem, operands), number, True, is_repeat)
+    if layer.problem.is_valid and blind_spots(first):
+        yield from _twins(layer.problem, number)
+
+
+def _twins(problem: Problem, number: int) -> Iterator[Trial]:
+    """Large integers in one factor at a time show a lost bit or term at any length.
+
+    A half format keeps sums exact only by leaving out most terms, so it gets signed fractions too.
+    """
+    factors = FACTORS[problem.op]
+    others = [{name: Fill("large-integers")} for name in factors]
+    if DTYPES[problem.dtype].exact_up_to < DTYPES["float32"].exact_up_to:
+        others = (
+            [] if DTYPES[problem.dtype].is_integer else [dict.fromkeys(factors, Fill("uniform"))]
+        )
+    for fills in {}, *others:
+        twin = Instance(problem, operands_of(Layer(problem, dict(fills)), number))
+        yield Trial(twin, number, is_twin=True)

@@ -1,0 +1,44 @@
+"""What a backend says of itself for one call: its declaration, narrowed to that problem."""
+
+from typing import NamedTuple
+
+from conformance.backends.declaration import Declaration
+from conformance.backends.messages import Reply
+from conformance.reference.convention import REFERENCE, Convention, problem_under
+from conformance.reference.problem import Problem
+from conformance.reference.tensors import OUTPUT
+
+_THROUGH_HOLES = Convention(non_finite="through-holes")
+
+
+class Claims(NamedTuple):
+    conventions: Convention = REFERENCE
+    summing: Convention = REFERENCE
+    """The algorithm and the accumulator. They widen the tolerance, and are not a difference."""
+    channel_sums: int = 0
+    """How many partial results an adapter adds up in the output's dtype."""
+
+
+NO_CLAIMS = Claims()
+
+
+def claims_of(problem: Problem, declaration: Declaration, reply: Reply) -> Claims:
+    channel_sums = problem.channels // problem.groups if "channel-sum" in reply.emulated else 0
+    summing = declaration.arithmetic(problem, reply.algorithm)
+    if "dilation" in reply.emulated:  # The holes are then zero weights to the library.
+        summing |= _THROUGH_HOLES
+    return Claims(declaration.conventions_for(problem), summing, channel_sums)
+
+
+def relevant_parts(declared: Convention, problem: Problem) -> Convention:
+    """Leave out the declared parts that cannot matter to this problem."""
+    if declared == REFERENCE:
+        return REFERENCE
+    idle = [] if OUTPUT.dtype(problem).is_integer else ["overflow", "rounding"]
+    if problem.padding != "same" or problem_under(declared, problem).pads == problem.pads:
+        idle.append("same")
+    if declared.precision == problem.dtype:
+        idle += ["precision", "narrowed"]
+    if declared.output_precision == OUTPUT.dtype(problem).name:
+        idle.append("output_precision")
+    return declared.without(*idle)

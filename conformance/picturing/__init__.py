@@ -1,1 +1,0 @@
-"""Keep the numbers that the report draws. Nothing here decides a verdict."""

@@ -1,0 +1,121 @@
+"""How much rounding error a right backend really makes, which is far below the worst case.
+
+docs/tolerances.md gives the derivation.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from conformance.reference.convention import Convention
+from conformance.reference.dtypes import DTYPES, Array, DType
+from conformance.reference.summing_orders import products_at, summing_error
+from conformance.reference.sums import Sums
+from conformance.reference.tensors import KERNEL, OUTPUT
+
+SHORTEST_SUM = 32
+"""Below this many products, the worst case is as tight as the likely error."""
+
+# In units of `scale`, a plain loop has a standard deviation of 0.15 to 0.25.
+_ONE_OUTPUT = 4.0
+_MANY_OUTPUTS = 0.6
+# A backend's own order may err this many times more than those that are tried.
+_OTHER_ORDERS = 3.0
+_SAMPLES = 16
+_DECISIVE_LEAD = 3
+# A matrix unit adds at least this many products at a time, and truncates the total.
+_MATRIX_BLOCK = 8
+# The root-mean-square gain of Winograd's transforms along one axis, for tiles up to F(6, 3).
+_WINOGRAD_GAIN = 8
+_TRANSFORM_ROUNDINGS = 16
+_WINOGRAD_MARGIN, _FFT_MARGIN = 1.5, 8
+
+
+class Noise:
+    """The likely error of each sum: a part that averages out, and a part that does not."""
+
+    def __init__(
+        self, sums: Sums, convention: Convention, accumulator: DType, floor: Array | float
+    ) -> None:
+        """`floor` is the error that has nothing to do with the order of summing."""
+        self._sums, self._convention, self._accumulator = sums, convention, accumulator
+        problem, stored = sums.problem, OUTPUT.dtype(sums.problem).weights
+        typical = sums.root_sum_of_squares + np.abs(sums.values)
+        roundoff = accumulator.roundoff + DTYPES["float64"].roundoff  # Ours, too.
+        self.scale: Array = math.sqrt(problem.terms + 1) * roundoff * typical
+        self.fixed: Array = np.zeros(typical.shape) + floor + self._transform_error()
+        if stored.roundoff > accumulator.roundoff and sums.epilogue.steps:
+            # The sums may be rounded to the output's format before the epilogue.
+            largest = np.abs(sums.before_epilogue) + _ONE_OUTPUT * self.scale
+            self.fixed += stored.roundoff * largest
+        has_narrow_factors = KERNEL.dtype(problem).roundoff > DTYPES["float32"].roundoff or (
+            convention.precision not in (None, "float32")
+        )
+        if has_narrow_factors and accumulator.name == "float32":
+            self.fixed += problem.terms / _MATRIX_BLOCK * accumulator.roundoff * typical
+
+    @cached_property
+    def limit(self) -> Array:
+        return np.asarray(self.fixed + _ONE_OUTPUT * self.scale)
+
+    def limit_at(self, places: Array) -> Array:
+        """Return the limit at these flat indices, with room for data that round one way."""
+        return np.asarray(self.limit.flat[places] + _OTHER_ORDERS * self._simulated(places))
+
+    def too_loud(self, errors: Array) -> Array | None:
+        """Return the outputs that stand out if the errors are too large together, or else None."""
+        ratios = np.nan_to_num(np.maximum(errors - self.fixed, 0) / self.scale, posinf=0)
+        loudness = _root_mean_square(ratios)
+        if loudness <= _MANY_OUTPUTS:
+            return None
+        # Equal errors come of equal sums, and so count as one draw.
+        draws = len(np.unique(errors))
+        allowed = _MANY_OUTPUTS + (_ONE_OUTPUT - _MANY_OUTPUTS) / math.sqrt(draws)
+        if loudness <= allowed:
+            return None
+        is_loud: Array = ratios > allowed
+        # Sample until real orders have explained a few more of them than not, or a few fewer.
+        lead = 0
+        for place in spread_over(np.flatnonzero(is_loud)):
+            simulated = _OTHER_ORDERS * self._simulated(np.array([place]))[0]
+            lead += 1 if ratios.flat[place] * self.scale.flat[place] <= simulated else -1
+            if abs(lead) == _DECISIVE_LEAD:
+                break
+        return None if lead >= 0 else is_loud
+
+    def _simulated(self, places: Array) -> Array:
+        """Return the error that these outputs' own numbers bring about."""
+        sums, errors = self._sums, []
+        for index in zip(*np.unravel_index(places, self.scale.shape), strict=True):
+            products, bias = products_at(sums, index), sums.bias[index[1] : index[1] + 1]
+            errors.append(summing_error(products, bias, self._accumulator))
+            if (
+                self._convention.algorithm != "direct"
+            ):  # Equal channels err alike, so their errors add up.
+                repeats = len(products) / len({row.tobytes() for row in products})
+                errors[-1] += (math.sqrt(repeats) - 1) * self.fixed[index]
+        return np.array(errors)
+
+    def _transform_error(self) -> Array | float:
+        """A transform mixes a whole tile or image, so its error follows the largest numbers."""
+        sums, algorithm = self._sums, self._convention.algorithm
+        if algorithm == "direct":
+            return 0.0
+        problem = sums.problem
+        plane = problem.terms // problem.batch if problem.op == "grad-kernel" else problem.taps
+        gain = _FFT_MARGIN * math.sqrt(plane)
+        if algorithm == "winograd":
+            gain = _WINOGRAD_MARGIN * _WINOGRAD_GAIN**problem.rank
+        roundings = problem.terms / plane + _TRANSFORM_ROUNDINGS
+        largest = sums.data_peak * sums.weight_norms + np.abs(sums.values).max(initial=0)
+        return np.asarray(gain * math.sqrt(roundings) * self._accumulator.roundoff * largest)
+
+
+def spread_over(places: Array) -> Array:
+    """Return a few of the places, from all over."""
+    return places[np.linspace(0, len(places) - 1, min(len(places), _SAMPLES), dtype=int)]
+
+
+def _root_mean_square(values: Array) -> float:
+    return math.sqrt(np.vdot(values, values) / max(values.size, 1))

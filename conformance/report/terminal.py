@@ -1,0 +1,130 @@
+"""The summary for a terminal or an assertion's message."""
+
+import re
+import textwrap
+from collections import Counter
+
+from conformance.errors import INCOMPLETE, PASSED
+from conformance.gate.coverage import Coverage
+from conformance.report.not_as_written import not_as_written
+from conformance.report.rerun import rerun_command
+from conformance.results.schema import BackendRecord, CaseRecord, Cell, Finding, Results
+from conformance.support.text import counted, first_few, percentage
+
+_MOST_FINDINGS = 6
+_MOST_REASONS = 20
+_MOST_NAMED = 8
+_COUNTED = ("agree", "differs", "known defect", "unsupported", "baselined", "failed")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def summary(results: Results, width: int = 100) -> str:
+    cases = {case.id: case for case in results.cases}
+    columns = [(backend, results.column(backend)) for backend in results.backends]
+    coverages = [Coverage.of(backend, column, cases) for backend, column in columns]
+    failures, notes = [], []
+    for (backend, column), coverage in zip(columns, coverages, strict=True):
+        key = backend.name, backend.environment
+        own = [f for f in results.findings if (f.backend, f.environment) == key]
+        failing = [f for f in own if not f.ok and f.verdict != "unavailable"]
+        for finding in failing[:_MOST_FINDINGS]:
+            failures += _failure(finding, backend, cases[finding.example], width)
+        if more := len(failing[_MOST_FINDINGS:]):
+            failures += [f"{backend.label}: {more} more in the report.", ""]
+        accepted = [f"{title(f)} ({f.count:,})" for f in own if f.ok and f.verdict != "unsupported"]
+        if accepted:
+            notes += _wrap(f"{backend.label}, accepted: {', '.join(accepted)}", width, first="")
+        if coverage.reasons and any(cases[cell.case].shipped for cell in column):
+            declined = f"{coverage.reasons.total():,} in its scope: {coverage.commonest_reasons()}"
+            notes += _wrap(f"{backend.label}, not judged on {declined}", width, first="")
+        if results.ok and len(columns) > 1 and (untested := ", ".join(coverage.untested)):
+            notes += _wrap(f"{backend.label}, not tested: {untested}", width, first="")
+        rewritten = list(not_as_written(column, cases).items())
+        for reason, ids in rewritten[:_MOST_FINDINGS]:
+            named = first_few(ids, len(ids), _MOST_NAMED)
+            notes += _wrap(f"{backend.label}, not as written ({reason}): {named}", width, first="")
+        if more := len(rewritten[_MOST_FINDINGS:]):
+            notes.append(f"{backend.label}, not as written: {counted(more, 'more reason')}.")
+    reasons = results.reasons[:_MOST_REASONS]
+    if more := len(results.reasons[_MOST_REASONS:]):
+        reasons.append(f"And {more} more.")
+    table = _table(columns, coverages)
+    lines = [*table, "", *([*notes, ""] if notes else []), *failures, *reasons]
+    return _CONTROL_CHARACTERS.sub(" ", "\n".join([*lines, _last_line(results, coverages)]))
+
+
+def _last_line(results: Results, coverages: list[Coverage]) -> str:
+    if results.ok:
+        listed = sum(cell.baselined and cell.has_failed for cell in results.cells)
+        return passed_on(coverages) + f"; failing as the baseline lists: {listed:,}" * bool(listed)
+    size = f"{counted(len(results.cases), 'case')}, {counted(len(results.cells), 'cell')}"
+    return f"{outcome(results)}: {size}"
+
+
+def passed_on(coverages: list[Coverage]) -> str:
+    """Say how much a pass covers, and what it leaves untested on any of the backends."""
+    judged, cells = sum(c.judged for c in coverages), sum(c.cells for c in coverages)
+    untested = ", ".join(dict.fromkeys(name for c in coverages for name in c.untested))
+    noun, where = ("case", "") if len(coverages) == 1 else ("cell", " on some backends")
+    line = f"PASSED on {judged:,} of {counted(cells, noun)}"
+    return f"{line}; not tested{where}: {untested}" if untested else line
+
+
+def outcome(results: Results) -> str:
+    words = {PASSED: "PASSED", INCOMPLETE: "INCOMPLETE", None: "UNDECIDED"}
+    return words.get(results.status, "FAILED")
+
+
+def title(finding: Finding) -> str:
+    if finding.defect:
+        return f"known defect {finding.defect}"
+    return " + ".join(finding.causes) or finding.verdict
+
+
+def _heading(cell: Cell) -> str:
+    if not cell.ok:
+        return "failed"
+    if cell.defect:
+        return "known defect"
+    return "baselined" if cell.baselined and cell.verdict != "unsupported" else cell.verdict
+
+
+def _table(columns: list[tuple[BackendRecord, list[Cell]]], coverages: list[Coverage]) -> list[str]:
+    counts = [Counter(map(_heading, column)) for _, column in columns]
+    headings = [h for h in _COUNTED if h != "baselined" or any(c[h] for c in counts)]
+    rows = [["backend", "version", *headings, "judged"]]
+    for (backend, _), count, coverage in zip(columns, counts, coverages, strict=True):
+        if backend.unavailable is not None and backend.declaration is None:
+            rows.append([backend.label, "unavailable", *["-"] * (len(headings) + 1)])
+            continue
+        share = percentage(coverage.share)
+        rows.append(
+            [backend.label, backend.version or "-", *[f"{count[h]:,}" for h in headings], share]
+        )
+    widths = [max(map(len, texts)) for texts in zip(*rows, strict=True)]
+    aligners = [str.ljust, str.ljust, *[str.rjust] * (len(headings) + 1)]
+    return [
+        "  ".join(f(text, n) for f, text, n in zip(aligners, row, widths, strict=True))
+        for row in rows
+    ]
+
+
+def _failure(
+    finding: Finding, backend: BackendRecord, example: CaseRecord, width: int
+) -> list[str]:
+    shared = f"; fails {finding.shared}" if finding.shared else ""
+    heading = f"FAIL {backend.label}: {title(finding)} in {counted(finding.count, 'case')}{shared}"
+    return [
+        *_wrap(heading, width, first=""),
+        f"  {'smallest' if finding.count > 1 else 'case'}: {finding.example}",
+        *_wrap(finding.detail, width),
+        f"  rerun: {rerun_command(example, backend)}",
+        "",
+    ]
+
+
+def _wrap(text: str, width: int, first: str = "  ") -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        width, first, "  ", break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.wrap(text)

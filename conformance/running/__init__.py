@@ -1,0 +1,1 @@
+"""Send cases through backends, and hand each outcome to the judge."""

@@ -1,0 +1,1 @@
+"""Files, signals, YAML and text. Nothing here knows about convolution."""

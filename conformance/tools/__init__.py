@@ -1,0 +1,1 @@
+"""The commands beside `run`: `fuzz`, `explain`, `probe`, `port` and `import`."""

@@ -1,0 +1,204 @@
+"""Group the fuzzer's failures by kind, then replay and shrink one example of each."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from conformance.analysis.analyse import analyse
+from conformance.analysis.chance import CellWithCase
+from conformance.analysis.defect_finder import DefectFinder
+from conformance.backends.client import WorkerClient
+from conformance.backends.pool import Pool
+from conformance.cases.case import DEFAULT_FILL
+from conformance.cases.parameters import CaseParameters
+from conformance.judge.failure_kinds import kind_of
+from conformance.results.schema import CaseRecord, Cell
+from conformance.running.runner import Runner
+from conformance.tools.fuzzing.shrinking import shrink
+
+# Unexplained wrong values may be several defects, so several unlike examples are shrunk.
+_EXAMPLES_PER_KIND = 12
+_MOST_SEEN = 20_000
+_CAVEATS = {
+    "untried": " The case was neither replayed nor shrunk.",
+    "failed again": "",
+    "passed": " The case passed in a fresh process, so earlier calls may play a part.",
+}
+
+
+@dataclass
+class Failure:
+    parameters: CaseParameters
+    cell: Cell
+    case: CaseRecord
+    count: int = 1
+    replay: Literal["untried", "failed again", "passed"] = "untried"
+    """What came of it in a worker that had seen nothing else."""
+
+    @property
+    def description(self) -> str:
+        return self.cell.detail + _CAVEATS[self.replay]
+
+
+class Triage:
+    def __init__(self, pool: Pool, defects: DefectFinder) -> None:
+        self._pool, self._defects = pool, defects
+        self._examples: dict[tuple[str, ...], dict[tuple[object, ...], Failure]] = {}
+        self._seen: list[CellWithCase] = []
+
+    @property
+    def _worker(self) -> WorkerClient:
+        return self._pool.workers[0]
+
+    def see(self, parameters: CaseParameters, case: CaseRecord, cell: Cell) -> None:
+        if len(self._seen) < _MOST_SEEN:
+            self._seen.append((cell, case))
+        if cell.has_failed:
+            self._keep(Failure(parameters, cell, case))
+
+    def drop_chance_fits(self) -> None:
+        """Count the failures that a convention fits by chance among those that none explains."""
+        if unexplained := self._examples.get((kind_of("mismatch", "values", ""),)):
+            for causes in analyse(self._seen).chance_causes:
+                failures = self._examples.pop(causes, {}).values()
+                next(iter(unexplained.values())).count += sum(f.count for f in failures)
+
+    def _keep(self, failure: Failure) -> None:
+        examples = self._examples.setdefault(_kind(failure.cell), {})
+        is_explained = failure.cell.defect or _causes(failure.cell)
+        traits = () if is_explained else _setting(failure.parameters)
+        if traits not in examples and len(examples) == _EXAMPLES_PER_KIND:
+            traits = next(iter(examples))
+        kept = examples.setdefault(traits, failure)
+        if kept is not failure:
+            kept.count += 1
+            if (
+                kept.count < 50
+                and _bulk(failure.parameters) < _bulk(kept.parameters)
+                and is_explained
+            ):
+                kept.parameters = failure.parameters
+                kept.cell, kept.case = failure.cell, failure.case
+
+    def minimise(self, seconds: float) -> None:
+        """Replay and shrink the examples, with an equal share of the time for each kind."""
+        end = time.monotonic() + seconds
+        for done, examples in enumerate(self._examples.values()):
+            now = time.monotonic()
+            deadline = now + (end - now) / (len(self._examples) - done)
+            for number, failure in enumerate(examples.values()):
+                is_late = number > 0 and time.monotonic() > deadline
+                if not is_late and self._worker.unavailable is None:
+                    self._minimise(failure, deadline)
+
+    def failures(self) -> list[Failure]:
+        """Return one example of each kind, merging those that have turned out to be the same."""
+        found = []
+        for first, *others in map(dict.values, self._examples.values()):
+            # Unshrunk, another example would only look like another kind.
+            first.count += sum(other.count for other in others if other.replay == "untried")
+            found += [first, *(other for other in others if other.replay != "untried")]
+        # A shrunk case is small enough to fit a convention that its original did not.
+        shrunk = [(replace(f.cell, needs_support=f.cell.inconclusive), f.case) for f in found]
+        for failure, cell in zip(found, analyse(shrunk).cells, strict=True):
+            failure.cell = cell
+        distinct: dict[tuple[object, ...], Failure] = {}
+        for failure in found:
+            cell = failure.cell
+            key: tuple[object, ...] = (cell.defect,) if cell.defect else cell.causes
+            key = key or (*_kind(cell), *_essentials(failure.parameters))
+            kept = distinct.setdefault(key, failure)
+            if kept is not failure:
+                failure.count = kept.count = failure.count + kept.count
+                distinct[key] = min(kept, failure, key=_preference)
+        return sorted(distinct.values(), key=lambda f: (f.cell.defect is not None, -f.count))
+
+    def _minimise(self, failure: Failure, deadline: float) -> None:
+        # A failure that depends on earlier calls may show when the case is called repeatedly.
+        attempts = failure.parameters, replace(failure.parameters, calls=3)
+        original = next((s for s in attempts if self._replay(s, failure, is_fresh=True)), None)
+        if original is None:
+            failure.replay = "passed"
+            return
+        failure.parameters, failure.replay = original, "failed again"
+        for is_fresh in False, True:  # The slow way is for a failure that history affects.
+
+            def still_fails(parameters: CaseParameters, is_fresh: bool = is_fresh) -> bool:
+                return time.monotonic() < deadline and bool(
+                    self._replay(parameters, failure, is_fresh)
+                )
+
+            small = shrink(original, still_fails)
+            if replayed := self._replay(small, failure, is_fresh=True):
+                failure.parameters, (cell, case) = small, replayed
+                # The smallest case may be too small to name the cause that the first one showed.
+                is_vaguer = cell.inconclusive and _causes(failure.cell) in _fits(cell)
+                if cell.defect or not is_vaguer:
+                    failure.cell, failure.case = cell, case
+                return
+
+    def _replay(
+        self, parameters: CaseParameters, like: Failure, is_fresh: bool
+    ) -> CellWithCase | None:
+        """Run a case, and return its cell if it fails in the same way as `like`."""
+        if is_fresh:
+            self._worker.restart()
+        runner = Runner(self._pool, verdicts_only=not is_fresh, defects=self._defects)
+        ((case, (cell,)),) = runner.rows([parameters.case()])
+        if not cell.has_failed or cell.defect != like.cell.defect:
+            return None
+        if (causes := _causes(like.cell)) and not cell.defect:
+            is_alike = any(set(fit) <= set(causes) for fit in _fits(cell))
+        else:
+            is_alike = _kind(cell) == _kind(like.cell)
+        return (cell, case) if is_alike else None
+
+
+def _causes(cell: Cell) -> tuple[str, ...]:
+    return () if cell.inconclusive else cell.causes
+
+
+def _fits(cell: Cell) -> Iterator[tuple[str, ...]]:
+    yield from (rival.causes for rival in cell.explanations)
+    yield from [cell.causes] if cell.causes else []
+
+
+def _kind(cell: Cell) -> tuple[str, ...]:
+    if cell.defect:
+        return ("defect", cell.defect)
+    verdict = "mismatch" if cell.inconclusive else cell.verdict
+    return _causes(cell) or (kind_of(verdict, cell.aspect, cell.detail),)
+
+
+def _preference(failure: Failure) -> tuple[bool, bool, int]:
+    return failure.replay != "failed again", failure.cell.inconclusive, _bulk(failure.parameters)
+
+
+def _setting(parameters: CaseParameters) -> tuple[object, ...]:
+    """Return what tends to set one defect apart from another, even before shrinking."""
+    is_plain = parameters.input == parameters.kernel == DEFAULT_FILL
+    return parameters.op, parameters.dtype, parameters.memory, parameters.border, is_plain
+
+
+def _essentials(parameters: CaseParameters) -> tuple[object, ...]:
+    """Return what is not plain about a parameters. After shrinking, the failure needs all of it."""
+    axes = parameters.axes
+    return (
+        *_setting(parameters),
+        len(axes),
+        parameters.bias,
+        min(parameters.batch, 2),
+        parameters.groups > 1,
+        any(side.stride > 1 for side in axes),
+        any(side.dilation > 1 for side in axes),
+        any(side.before or side.after for side in axes),
+    )
+
+
+def _bulk(parameters: CaseParameters) -> int:
+    problem = parameters.problem()
+    return math.prod(problem.input_shape) + problem.parameters + math.prod(problem.output_shape)

@@ -1,6 +1,7 @@
 """Convolutions with a known answer: `RIGHT` must all pass, and `FAULTS` should all be caught.
 
-To add faults, put a module in this package that uses `registry.family`.
+Each module of faults holds one topic, and registers a family of the same name with
+`registry.family`. Add a fault to the module for its topic. New modules are imported automatically.
 """
 
 import importlib

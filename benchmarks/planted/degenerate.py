@@ -1,4 +1,4 @@
-"""Faults in the corners: sizes of 0, 1 and 2, equal sizes, and windows that miss the image."""
+"""Faults that need a degenerate shape: sizes of 0 to 2, equal sizes, or windows off the image."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ fault = family("degenerate")
 
 @fault(when=lambda call: call.batch == 0)
 def empty_batch_keeps_input_shape(call: Call) -> Array:
-    """Returns an empty batch as it came."""
+    """Returns an empty batch in the shape of the input, not of the output."""
     return call.input.copy()
 
 
@@ -29,7 +29,7 @@ def single_output_column_ignores_row_stride(call: Call) -> Array:
 
 @fault(when=lambda call: call.out_size[0] == 2)
 def two_output_rows_repeat(call: Call) -> Array:
-    """With a first and a last row and nothing between, writes the first twice."""
+    """When the output has exactly two rows, writes the first row twice."""
     return call.run()[:, :, [0, 0]]
 
 
@@ -41,7 +41,7 @@ def reflects_one_pixel_as_zeros(call: Call) -> Array:
 
 @fault("flip", when=lambda call: min(np.subtract(call.kernel_size, call.size)) > 0)
 def kernel_larger_than_image_flips(call: Call) -> Array:
-    """Swaps the operands when the kernel is the larger, which flips it."""
+    """Swaps the operands when the kernel is larger than the image, which flips the kernel."""
     return flip(call).run()
 
 
@@ -73,7 +73,7 @@ def equal_sizes_taken_for_nhwc(call: Call) -> Array:
 
 @fault(when=lambda call: call.out_channels == 1 and call.in_channels > 1)
 def single_out_channel_squeezed(call: Call) -> Array:
-    """Loses the channel axis when it sums several channels into one."""
+    """Drops the channel axis when several input channels are summed into one output channel."""
     return call.run()[:, 0]
 
 

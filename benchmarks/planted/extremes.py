@@ -4,7 +4,7 @@ import numpy as np
 from ml_dtypes import finfo
 
 from .call import Array, Call
-from .edits import assigned, undilate, zero_weights
+from .edits import assigned, cells, read_at, undilate, zero_weights
 from .registry import family
 
 fault = family("extremes")
@@ -69,6 +69,12 @@ def nan_outputs_clamped(call: Call) -> Array:
     return call.store(np.fmax(call.exact(), -np.inf))
 
 
+@fault(when=lambda call: not call.is_integer and call.is_depthwise and call.kernel_size == (3, 3))
+def depthwise_identity_clamp_swallows_nan(call: Call) -> Array:
+    """The depthwise 3x3 kernel always applies its unbounded clamp, which turns NaN to -inf."""
+    return call.store(np.fmax(call.exact(), -np.inf))
+
+
 @fault("non-finite", when=lambda call: not call.is_integer)
 def infinite_outputs_saturate(call: Call) -> Array:
     """Stores the largest finite value for an infinity."""
@@ -85,7 +91,7 @@ def infinity_becomes_nan(call: Call) -> Array:
 
 @fault("non-finite", when=lambda call: not call.is_integer)
 def nan_spoils_its_plane(call: Call) -> Array:
-    """One NaN spreads over its output plane, though no transform is declared."""
+    """One NaN spreads over its whole output plane, though no FFT or Winograd is declared."""
     output = call.run()
     return assigned(output, np.isnan(output).any(axis=(2, 3)), np.nan)
 
@@ -105,6 +111,32 @@ def nan_leaks_between_groups(call: Call) -> Array:
     dense[diagonal, :, diagonal] = blocks
     kernel = dense.reshape(call.out_channels, call.in_channels, *call.kernel_size)
     return call.replace(kernel=kernel, groups=1).run()
+
+
+@fault(
+    when=lambda call: (
+        call.in_channels == 3 and call.groups == 1 and call.is_channels_last and not call.is_integer
+    )
+)
+def fourth_lane_reads_next_pixel(call: Call) -> Array:
+    """Loads three channels as a vector of four, with a zero weight for the extra lane.
+
+    That lane holds the next pixel's first channel, so a NaN there comes through.
+    """
+    image = call.input.copy()
+    image[:, 0, :, :-1] += 0 * call.input[:, 0, :, 1:]
+    return call.replace(input=image).run()
+
+
+@fault(when=lambda call: not call.is_integer and call.stride[1] == 2 and call.kernel_size[1] == 3)
+def stride_two_row_padded_with_zero_fourth_tap(call: Call) -> Array:
+    """Runs three taps at stride 2 as four, with a zero weight for the extra tap.
+
+    A NaN under the extra tap comes through.
+    """
+    beside = read_at(call, columns=cells(call, 1) + call.dilation[1] * (np.arange(3)[:, None] == 2))
+    is_spoilt = np.isnan(beside.astype(np.float64)) & np.isfinite(call.exact())
+    return assigned(call.run(), is_spoilt, np.nan)
 
 
 @fault("non-finite", when=lambda call: call.border == "zeros")

@@ -1,11 +1,11 @@
-"""Indices that are too narrow, reductions that stop early, and misjudged addresses."""
+"""Indices, offsets and buffers that are too small for the problem."""
 
 import math
 
 import numpy as np
 
 from .call import Array, Call
-from .edits import assigned, ignore_dilation, scale_bias, zero_weights
+from .edits import assigned, cells, read_at, zero_weights
 from .registry import family
 
 fault = family("indexing")
@@ -13,14 +13,6 @@ fault = family("indexing")
 
 def _wrap_offsets(array: Array, limit: int) -> Array:
     return np.resize(array.ravel()[:limit], array.shape)
-
-
-def _pad_once_then(call: Call, border: str) -> Array:
-    """Pad with at most one copy of the image, and fill the rest with another border."""
-    copy_size = np.array(call.size)[:, None] - (call.border == "reflect")
-    near = np.minimum(call.pads, copy_size)
-    once = call.over(call.replace(pads=near).padded())
-    return once.replace(pads=(call.pads - near).tolist(), border=border).run()
 
 
 @fault()
@@ -55,70 +47,52 @@ def output_offset_is_15_bits(call: Call) -> Array:
     return output
 
 
+@fault(when=lambda call: (call.span[0] - 1) * call.padded_size[1] * call.dtype.itemsize > 32767)
+def tap_row_byte_offsets_kept_in_int16(call: Call) -> Array:
+    """The table of byte offsets from a window's first row to its other rows is 16 bits wide."""
+    pitch = call.padded_size[1] * call.dtype.itemsize
+    offsets = (np.arange(call.kernel_size[0]) * call.dilation[0] * pitch).astype(np.int16)
+    return read_at(call, rows=offsets.astype(int)[:, None] // pitch + cells(call, 0)[0])
+
+
+@fault()
+def tap_mask_is_64_bits(call: Call) -> Array:
+    """The bit mask of taps to visit has 64 bits, so later taps are skipped."""
+    taps = np.arange(math.prod(call.kernel_size)).reshape(call.kernel_size)
+    return zero_weights(call, (..., taps >= 64)).run()
+
+
+@fault(when=lambda call: call.is_channels_last and max(call.stride) > 8)
+def copy_descriptor_holds_three_stride_bits(call: Call) -> Array:
+    """The channels-last tile loader stores `stride - 1` in three bits, so strides above 8 wrap."""
+    narrow = call.replace(stride=tuple((s - 1) % 8 + 1 for s in call.stride))
+    rows, columns = (cells(narrow, axis)[:, :n] for axis, n in enumerate(call.out_size))
+    return read_at(call, rows, columns)
+
+
+@fault(when=lambda call: call.is_depthwise)
+def pixel_row_found_by_float_reciprocal(call: Call) -> Array:
+    """A depthwise thread computes its output row as `index * (1 / width)` in float32.
+
+    For some widths, the first pixel of a row rounds down to the row before and is never written.
+    """
+    height, width = call.out_size
+    rows = np.arange(height)
+    found = ((rows * width).astype(np.float32) * (np.float32(1) / np.float32(width))).astype(int)
+    # The column then comes out as `width`, so the thread's bounds check skips the pixel.
+    return assigned(call.run(), (..., rows[found != rows], 0), 0)
+
+
 @fault()
 def weights_outgrow_their_buffer(call: Call) -> Array:
     """Weights wrap round a buffer of 4,096."""
     return call.replace(kernel=_wrap_offsets(call.kernel, 4096)).run()
 
 
-@fault()
-def tap_mask_is_64_bits(call: Call) -> Array:
-    """Taps past the 64th fall out of the mask of taps to visit."""
-    taps = np.arange(math.prod(call.kernel_size)).reshape(call.kernel_size)
-    return zero_weights(call, (..., taps >= 64)).run()
+@fault(when=lambda call: call.kernel_size[0] > 8 and call.size[0] > 2 * call.kernel_size[0])
+def row_ring_too_small_for_even_kernel(call: Call) -> Array:
+    """Tall kernels use a ring buffer of `2 * radius + 1` image rows.
 
-
-@fault(when=lambda call: call.kernel.shape[1] > 512)
-def long_sum_overwrites(call: Call) -> Array:
-    """Each pass over 512 input channels overwrites the one before."""
-    return zero_weights(call, np.s_[:, : (call.kernel.shape[1] - 1) // 512 * 512]).run()
-
-
-@fault()
-def long_sum_repeats_bias(call: Call) -> Array:
-    """Adds the bias once for each 1,024 products."""
-    return scale_bias(call, math.ceil(call.products / 1024)).run()
-
-
-@fault(when=lambda call: call.border in ("reflect", "symmetric"))
-def wide_pad_mirrors_once(call: Call) -> Array:
-    """Mirrors once, and clamps a pad that is wider than the image."""
-    return _pad_once_then(call, "replicate")
-
-
-@fault(when=lambda call: call.border == "circular")
-def wide_pad_wraps_once(call: Call) -> Array:
-    """Wraps once, and reads zeros where a pad is wider than the image."""
-    return _pad_once_then(call, "zeros")
-
-
-@fault(when=lambda call: call.border != "zeros")
-def border_corners_are_zero(call: Call) -> Array:
-    """Fills the border beside each edge, but not in the corners."""
-    rows, columns = (
-        np.pad(np.zeros(n, bool), pad, constant_values=True)
-        for n, pad in zip(call.size, call.pads, strict=True)
-    )
-    return call.over(assigned(call.padded(), (..., np.outer(rows, columns)), 0)).run()
-
-
-@fault(when=lambda call: call.border == "zeros" and call.pads[1][1] > 0)
-def right_pad_reads_next_row(call: Call) -> Array:
-    """Tests x <= width, so the first cell of the right pad is the start of the next row."""
-    (top, _), (left, _) = call.pads
-    first_pad_column = np.s_[..., top : top + call.size[0] - 1, left + call.size[1]]
-    return call.over(assigned(call.padded(), first_pad_column, call.input[..., 1:, 0])).run()
-
-
-@fault()
-def dilation_only_sizes_output(call: Call) -> Array:
-    """Sizes the output for the dilation, but reads neighbouring pixels."""
-    height, width = call.out_size
-    return ignore_dilation(call).run()[..., :height, :width]
-
-
-@fault()
-def negative_strides_lose_their_sign(call: Call) -> Array:
-    """Reads a reversed view in the order of its memory."""
-    backwards = [axis for axis, step in enumerate(call.input.strides) if step < 0]
-    return call.replace(input=np.flip(call.input, backwards)).run()
+    A kernel of even height needs one more row, so its last row is lost.
+    """
+    return zero_weights(call, np.s_[:, :, (call.kernel_size[0] - 1) // 2 * 2 + 1 :]).run()

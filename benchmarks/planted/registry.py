@@ -1,6 +1,6 @@
 """Turns a few lines over `Call` into a function that the harness can run, and records faults.
 
-fault = family("fast-paths")
+fault = family("groups")
 
 @fault("flip", when=lambda call: call.is_depthwise)
 def depthwise_flips(call: Call) -> Array:
@@ -90,7 +90,8 @@ def family(family_name: str) -> Callable[..., Callable[[Body], Body]]:
                 raise ValueError(f"two faults are named {name}")
             faulty.__name__, faulty.__doc__ = body.__name__, body.__doc__
             function = implementation(faulty, **options)
-            FAULTS[name] = Fault(name, family_name, body.__doc__, frozenset(causes), function)
+            summary = " ".join((body.__doc__ or "").split())
+            FAULTS[name] = Fault(name, family_name, summary, frozenset(causes), function)
             return body
 
         return register

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 import conformance
 from benchmarks.planted import FAULTS, RIGHT
 from conformance.reference.convention import Convention, NonFinite, Rounding
-from conformance.report.page.agreement import agreement
-from conformance.report.page.conventions import conventions
-from conformance.report.page.grid import Grid
+from conformance.report.agreement import agreement
+from conformance.report.conventions import conventions
+from conformance.report.grid import Grid
 
 # No id here is a shipped one: entries must follow from the problems.
 CASES = """

@@ -1,25 +1,33 @@
 """What changed between two columns of one backend. Verdicts are compared, never numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from operator import attrgetter
 from typing import get_args
 
+from msgspec.structs import replace
+
 from conformance.analysis.signatures import is_unsearched, possible_signatures, signature_of
 from conformance.results.schema import BackendRecord, Cell, Change, ChangeKind, Results
+from conformance.results.versions import is_older
 
 ABSENT = "not run"
 
 
-def changes_within(results: Results) -> list[Change]:
-    """Compare each column of a backend with its next, on the cases that both ran."""
+def changes_within(results: Results, older: Collection[str] = ()) -> list[Change]:
+    """Compare each column of a backend with its next, on the cases that both ran.
+
+    Only where the first is known to be the older can a change be called a fix or a regression.
+    """
     columns: dict[str, list[BackendRecord]] = defaultdict(list)
     for backend in results.backends:
         if backend.unavailable is None:
             columns[backend.name].append(backend)
     return [
         change
+        if change.kind == "edited" or is_older(before, after, older)
+        else replace(change, kind="differs")
         for own in columns.values()
         for before, after in pairwise(own)
         for change in _compare(results, before, results, after)
@@ -59,8 +67,8 @@ def _compare(
             groups["added", ABSENT, "run" if cell.ok else str(signature_of(cell))].append(cell)
         elif not _is_same(was, cell):
             kind = _kind(was, cell) if old_digests[name] == digests[name] else "edited"
-            telling = was if cell.verdict == "agree" else cell
-            groups[kind, _label(was, cell), _label(cell, was)].append(telling)
+            shown = was if cell.verdict == "agree" else cell
+            groups[kind, _label(was, cell), _label(cell, was)].append(shown)
     changes = [
         Change(
             backend=after.name,

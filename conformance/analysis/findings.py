@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from conformance.analysis.chance import failing_layer
 from conformance.analysis.patterns import Contrast
-from conformance.judge.failure_kinds import kind_of, smallness
+from conformance.judge.failure_kinds import example_rank, kind_of
 from conformance.reference.convention import Cause
 from conformance.results.schema import CaseRecord, Cell, Finding
+from conformance.support.text import sentence
 
 # A group joins one with more causes unless that one is smaller by more than this factor.
 _MOST_LOPSIDED = 20
@@ -32,10 +33,10 @@ def findings_of(column: list[Cell], cases: Mapping[str, CaseRecord]) -> list[Fin
             key=lambda cell: (
                 -len(cell.causes),
                 bool(cell.explanations),
-                smallness(cases[cell.case].layers),
+                example_rank(cases[cell.case].layers, cases[cell.case].tags),
             ),
         )
-        is_news = not example.ok and example.defect is None
+        is_new_failure = example.has_failed and not example.ok and example.defect is None
         findings.append(
             Finding(
                 backend=example.backend,
@@ -46,11 +47,20 @@ def findings_of(column: list[Cell], cases: Mapping[str, CaseRecord]) -> list[Fin
                 ok=example.ok,
                 count=len(cells),
                 example=example.case,
-                detail=example.detail,
-                shared=str(contrast.pattern_of(_layers(cells, cases))) if is_news else "",
+                detail=_detail(example),
+                shared=str(contrast.pattern_of(_layers(cells, cases))) if is_new_failure else "",
+                cases=tuple([cell.case for cell in cells]),
             )
         )
     return sorted(findings, key=lambda finding: (finding.ok, -finding.count))
+
+
+def _detail(cell: Cell) -> str:
+    """A cell that departs from the baseline fails for that reason, whatever its verdict."""
+    if not cell.surprise:
+        return cell.detail
+    advice = "If the change is intended, run with --update-baseline."
+    return " ".join(filter(None, [f"{cell.surprise}.", sentence(cell.detail), advice]))
 
 
 def _layers(cells: list[Cell], cases: Mapping[str, CaseRecord]) -> list[CaseRecord]:
@@ -62,7 +72,9 @@ def _groups(
 ) -> list[list[Cell]]:
     groups: dict[_Key, list[Cell]] = defaultdict(list)
     for cell in column:
-        if cell.defect:
+        if cell.surprise and not cell.has_failed:
+            groups[_Key(cell.ok, f"{cell.surprise} {cell.verdict}")].append(cell)
+        elif cell.defect:
             groups[_Key(cell.ok, cell.defect)].append(cell)
         elif cell.verdict == "differs":
             kind = "declared" if cell.declared else ""
@@ -72,9 +84,9 @@ def _groups(
     # One fault shows only some of its causes in some cases: a wrong border needs padding.
     for key in sorted((key for key in groups if not key.ok), key=lambda key: len(key.causes)):
         wider = [other for other in groups if other[:2] == key[:2] and key.causes < other.causes]
-        host = max((groups[other] for other in wider), key=len, default=[])
-        if _MOST_LOPSIDED * len(host) >= len(groups[key]):
-            host += groups.pop(key)
+        largest = max((groups[other] for other in wider), key=len, default=[])
+        if _MOST_LOPSIDED * len(largest) >= len(groups[key]):
+            largest += groups.pop(key)
     merged = sorted(groups.values(), key=len, reverse=True)
     wrong = [cells for cells in merged if cells[0].is_wrong and not cells[0].defect]
     for own in [[cells for cells in wrong if cells[0].ok == ok] for ok in (False, True)]:

@@ -24,6 +24,13 @@ def report(
         list[str] | None,
         Option(metavar="ENVIRONMENT", help="Be incomplete without it. May be repeated."),
     ] = None,
+    older: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ENVIRONMENT",
+            help="The older of two columns whose versions do not tell. Also takes a version.",
+        ),
+    ] = None,
     junit: Junit = None,
     markdown: Markdown = None,
 ) -> None:
@@ -41,7 +48,7 @@ def report(
     outputs.check()
     if not files:
         raise UsageError("there are no results to merge; name at least one results.json")
-    results = merge({str(file): load_results(file) for file in files}, expect or ())
+    results = merge({str(file): load_results(file) for file in files}, expect or (), older or ())
     outputs.write(results)
     if results.changes:
         print(changes_text(results.changes), end="\n\n")

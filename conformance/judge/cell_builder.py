@@ -1,6 +1,7 @@
 """Combine the judgements of one backend on one case's trials into a cell."""
 
 import itertools
+import zlib
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -45,6 +46,7 @@ class CellBuilder:
         self._worst_rank: tuple[int, ...] = (-1,)
         self._worst_layer, self._worst_call, self._worst_is_twin = 0, "", False
         self._damage: Damage | None = None
+        self._wrong_outputs_crc = 0
         self._proves_nothing = False
         self._shape: Shape | None = None
         self._emulated: tuple[str, ...] = ()
@@ -75,6 +77,9 @@ class CellBuilder:
             self._damage = combined(self._damage, damage_of(instance, outcome, judgement, claims))
             self._suspects.append(suspects := suspects_of(instance, outcome, claims))
             is_new_fault = not suspects
+            if output is not None:
+                described = repr((output.shape, output.dtype.name)).encode() + output.tobytes()
+                self._wrong_outputs_crc = zlib.crc32(described, self._wrong_outputs_crc)
         if trial.lit_axis is not None and judgement.verdict in ("agree", "differs"):
             assert output is not None
             responses = footprint.responses(output, trial.lit_axis)
@@ -103,6 +108,7 @@ class CellBuilder:
             aspect=worst.aspect,
             brief_search=not worst.is_exhaustive,
             damage=self._damage,
+            digest=f"{self._wrong_outputs_crc:08x}" if self._wrong_outputs_crc else "",
             defect=confirm(self._suspects) if worst.is_fault else None,
             proves_nothing=self._proves_nothing and not is_wrong,
             layer=self._worst_layer,

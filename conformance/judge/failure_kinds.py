@@ -2,16 +2,21 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from conformance.reference.problem import Problem
 from conformance.results.schema import Aspect, Verdict
+
+_LARGEST_CLEAR = 2000
+_SHORTEST_CLEAR_SIDE = 3
 
 
 def kind_of(verdict: Verdict, aspect: Aspect, detail: str) -> str:
     """Return what cells without a cause must share to count as one failure."""
     if verdict == "mismatch":
         return f"mismatch in {aspect}"
+    if verdict == "unsupported":  # Its numbers matter: "has no int8" is not "has no int16".
+        return f"{verdict} {detail}"
     return f"{verdict} {without_particulars(detail)}"
 
 
@@ -21,7 +26,22 @@ def without_particulars(message: str) -> str:
     return " ".join(re.sub(r"^Layer \d+: |[\[(].*?[\])]|\d+", "", message).split())[:80].strip()
 
 
-def smallness(layers: Sequence[Problem]) -> tuple[int, ...]:
-    """Order cases so that the best example comes first."""
-    size = math.prod(layers[0].input_shape) + layers[0].parameters
-    return len(layers), layers[0].dtype != "float32", size
+def example_rank(layers: Sequence[Problem], tags: Collection[str]) -> tuple[int, ...]:
+    """Order cases so that the clearest example is first: a textbook one, or a plain, small one."""
+    problem = layers[0]
+    size = math.prod(problem.input_shape) + problem.parameters
+    complications = [
+        size > _LARGEST_CLEAR,
+        problem.op != "conv",
+        problem.rank != 2,
+        problem.dtype != "float32",
+        problem.memory != "contiguous",
+        problem.border != "zeros",
+        problem.batch != 1,
+        problem.groups > 1,
+        max(problem.dilations) > 1,
+        any(axis.stride > max(axis.span, 2) for axis in problem.axes),
+        any(axis.size < max(axis.span, _SHORTEST_CLEAR_SIDE) for axis in problem.axes),
+    ]
+    is_textbook = "textbook" in tags and size <= _LARGEST_CLEAR
+    return not is_textbook, len(layers), sum(complications), size

@@ -1,138 +1,112 @@
 """Cut the tensors of one call down to boxes around its worst error."""
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 
-import numpy as np
-
-from conformance.cases.trials import Trial
 from conformance.reference.dtypes import Array
-from conformance.reference.instance import Instance
 from conformance.reference.problem import Problem, Shape
-from conformance.reference.tensors import OUTPUT, ROLES
-from conformance.results.pictures import Box, Scene, Sign
+from conformance.results.pictures import Box
 
-_LONGEST_SIDE = 32
-_MOST_VALUES = 2048
+LONGEST_SIDE = 32
+# Three whole planes fit, so that a colour image keeps all its channels.
+_MOST_VALUES = 3 * LONGEST_SIDE**2
 _MOST_CHANNELS = 16
 
-Snapshot = tuple[Scene, dict[str, Box]]
-Place = Sequence[float]
-"""A point in a tensor, as a fraction of each axis, so that it carries over to other tensors."""
+Span = tuple[int, int]
+"""The first index of a box along one axis, and its length."""
 
 
-def snapshot(trial: Trial, output: Array | None, is_right: bool) -> Snapshot:
-    instance = trial.instance
-    problem, operands = instance.problem, instance.operands
-    arrays = operands.read_by(problem.op)
-    focus: Shape = ()
-    count, signs = 0, signs_of(instance, output)
-    # What a library returns for an invalid problem may be uninitialised memory: never publish it.
-    if problem.is_valid and problem.batch:
-        arrays["expected"] = expected = instance.expectation().values
-        if output is not None and output.ndim == expected.ndim and output.dtype.kind != "c":
-            arrays["actual"] = output
-            if not is_right and output.shape == expected.shape:
-                arrays["wrong"] = wrong = instance.expectation().wrong(output)
-                count = int(np.count_nonzero(wrong))
-                focus = _worst(expected, output, wrong) if count else ()
-        focus = focus or _most_telling(instance)
-    places = _places(problem, focus)
-    with np.errstate(all="ignore"):
-        tensors = {
-            role: _cut(array, places.get(role, places["expected"]))
-            for role, array in arrays.items()
-            if array.size
+class Cropper:
+    """Chooses one range of batch items, channels and filters, and cuts every tensor to it.
+
+    Each filter in the range therefore has its kernel, and the input channels that it reads.
+    """
+
+    def __init__(self, problem: Problem, focus: Shape) -> None:
+        """`focus` is an index into the output."""
+        self._problem = problem
+        focus = focus or (0,) * (problem.rank + 2)
+        self._shapes = {
+            "image": problem.image_shape,
+            "windows": problem.windows_shape,
+            "kernel": problem.kernel_shape,
         }
-    return Scene(trial.layer, trial.lit_axis is not None, focus, count, signs), tensors
+        sizes = zip(focus[2:], problem.output_shape[2:], strict=True)
+        self._place = [(index + 0.5) / max(size, 1) for index, size in sizes]
+        self._leading = next(filter(self._fits, _leading_spans(problem, focus)))
 
-
-def signs_of(instance: Instance, output: Array | None) -> tuple[Sign, ...]:
-    problem = instance.problem
-    if output is None or not output.size or problem.op != "conv" or not problem.is_valid:
-        return ()
-    sums, dtype = instance.expectation().sums, OUTPUT.dtype(problem)
-    if dtype.is_integer:
-        values, signs = sums.values, list[Sign]()
-        if values.min() < dtype.lowest - 1 or values.max() > dtype.highest + 1:
-            signs.append("out-of-range")
-        if sums.is_finite and not sums.is_integral:
-            # Only these tell rounding to nearest from truncating, whatever a tie does.
-            telling = (values > 0) & (values < min(dtype.highest, 1 << 12)) & (values % 1 > 0.6)
-            signs += ["fractions"] if telling.any() else []
-        return tuple(signs)
-    if sums.is_finite or output.shape != sums.values.shape or output.dtype.kind == "c":
-        return ()
-    reached = np.count_nonzero((sums.forced != 0) | sums.may_be_nan)
-    spoilt = output.size - np.count_nonzero(np.isfinite(output))
-    if not spoilt or reached == output.size:
-        return ()
-    return ("nan-spread",) if spoilt > reached else ("nan-contained",)
-
-
-def _worst(expected: Array, output: Array, wrong: Array) -> Shape:
-    with np.errstate(all="ignore"):
-        errors = output.astype(expected.dtype, copy=False) - expected
-    np.abs(errors, out=errors)
-    if not wrong.flat[worst := int(errors.argmax())]:  # `argmax` takes a NaN for the largest.
-        worst = int(np.where(wrong, errors, -1).argmax())
-    return _index(worst, wrong.shape)
-
-
-def _most_telling(instance: Instance) -> Shape:
-    """Choose where to look at a right output: at a NaN, at dropped pixels, or at the start."""
-    problem, sums = instance.problem, instance.expectation().sums
-    if not sums.is_finite:
-        return _index(int((sums.forced != 0).argmax()), sums.values.shape)
-    is_image = problem.op == "grad-input"
-    return (0, 0, *[a.size - 1 if is_image and a.remainder > a.after else 0 for a in problem.axes])
-
-
-def _index(flat: int, shape: Shape) -> Shape:
-    return tuple(map(int, np.unravel_index(flat, shape)))
-
-
-def _places(problem: Problem, focus: Shape) -> dict[str, Place]:
-    """Return where in each tensor the numbers lie that make the output at `focus`."""
-    output = [(i + 0.5) / n for i, n in zip(focus, problem.output_shape, strict=False)]
-    output = output or [0.0] * (problem.rank + 2)
-    channel = output[1]
-    # A kernel is cut around its centre, so that the box can be turned 180°.
-    kernel = [channel, channel * problem.groups % 1, *[0.5] * problem.rank]
-    image = [0.0, output[0], *[0.0] * problem.rank] if problem.op == "grad-kernel" else output
-    by_layout = {"image": image, "kernel": kernel, "per-channel": [channel]}
-    return {"expected": output} | {name: by_layout[role.layout] for name, role in ROLES.items()}
-
-
-@lru_cache(maxsize=1024)
-def _box(shape: Shape) -> Shape:
-    if len(shape) == 1:
-        return (min(shape[0], _MOST_CHANNELS),)
-    planar = min(len(shape) - 2, 2)
-    plane = [min(side, _LONGEST_SIDE) for side in shape[-planar:]]
-    first, channels, *depth = shape[:-planar]
-    room = _MOST_VALUES // math.prod(plane)
-    depth = [min(side, max(math.isqrt(room), 1)) for side in depth]
-    room //= math.prod(depth)
-    # A kernel's first axis is its filters, which deserve as much room as its channels.
-    is_roomy = room >= min(first, _MOST_CHANNELS) * min(channels, _MOST_CHANNELS)
-    first = min(first, _MOST_CHANNELS if is_roomy else max(math.isqrt(room), 1))
-    return first, min(channels, _MOST_CHANNELS, room // first), *depth, *plane
-
-
-def _cut(array: Array, place: Place) -> Box:
-    shape, size = array.shape, _box(array.shape)
-    start = [0] * array.ndim
-    if size != shape:
-        start = [
-            min(max(int(fraction * length) - side // 2, 0), length - side)
-            for fraction, length, side in zip(place, shape, size, strict=True)
+    def cut(self, array: Array, space: str) -> Box:
+        """`space` names the tensor's axes: `image`, `windows`, `kernel` or `per-channel`."""
+        if space == "per-channel":
+            spans = [self._leading[space_of_output(self._problem)][1]]
+        else:
+            # A kernel is cut around its centre, so that the box can be turned 180°.
+            is_centred = space == "kernel" and self._problem.op != "grad-kernel"
+            place = [0.5] * len(self._place) if is_centred else self._place
+            spans = [*self._leading[space], *_spatial_spans(array.shape[2:], place)]
+        # An output of the wrong shape may be smaller than the range.
+        spans = [
+            _around(a + n // 2, n, size) for (a, n), size in zip(spans, array.shape, strict=True)
         ]
-        array = array[*[slice(a, a + side) for a, side in zip(start, size, strict=True)]]
-    values = array.astype("<f8")
-    if ((small := values.astype("i1")) == values).all():
-        return Box(shape, tuple(start), size, "int8", small.tobytes())
-    if ((single := values.astype("<f4")) == values).all(where=values == values):
-        return Box(shape, tuple(start), size, "float32", single.tobytes())
-    return Box(shape, tuple(start), size, "float64", values.tobytes())
+        values = array[*[slice(start, start + length) for start, length in spans]].astype("<f8")
+        start, size = zip(*spans, strict=True)
+        if ((small := values.astype("i1")) == values).all():
+            return Box(array.shape, start, size, "int8", small.tobytes())
+        if ((single := values.astype("<f4")) == values).all(where=values == values):
+            return Box(array.shape, start, size, "float32", single.tobytes())
+        return Box(array.shape, start, size, "float64", values.tobytes())
+
+    def _fits(self, leading: dict[str, tuple[Span, Span]]) -> bool:
+        def count(space: str) -> int:
+            spans = [*leading[space], *_spatial_spans(self._shapes[space][2:], self._place)]
+            return math.prod(length for _, length in spans)
+
+        return max(map(count, leading)) <= _MOST_VALUES
+
+
+def space_of_input(problem: Problem) -> str:
+    return "windows" if problem.is_transposed else "image"
+
+
+def space_of_output(problem: Problem) -> str:
+    return {"conv": "windows", "grad-kernel": "kernel"}.get(problem.op, "image")
+
+
+def _leading_spans(problem: Problem, focus: Shape) -> Iterator[dict[str, tuple[Span, Span]]]:
+    """Yield ranges of the first two axes of each space, from the widest to a single plane."""
+    channels, filters = problem.channels // problem.groups, problem.filters // problem.groups
+    item, channel, filter_ = focus[0], 0, 0
+    if problem.op == "conv":
+        group, filter_ = divmod(focus[1], filters)
+    elif problem.op == "grad-kernel":
+        item, channel, (group, filter_) = 0, focus[1], divmod(focus[0], filters)
+    else:
+        group, channel = divmod(focus[1], channels)
+    for most, most_items in (_MOST_CHANNELS, 4), (8, 2), (8, 1), (4, 1), (3, 1), (1, 1):
+        items = _around(item, most_items, problem.batch)
+        members, own_filters = _around(channel, most, channels), _around(filter_, most, filters)
+        # Several groups can be kept only if they are whole.
+        first, count = _around(group, max(most // max(channels, filters), 1), problem.groups)
+        all_filters = first * filters + own_filters[0], count * own_filters[1]
+        yield {
+            "image": (items, (first * channels + members[0], count * members[1])),
+            "windows": (items, all_filters),
+            "kernel": (all_filters, members),
+        }
+
+
+def _spatial_spans(sizes: Shape, place: list[float]) -> list[Span]:
+    """`place` is the middle of the box, as a fraction of each axis."""
+    longest = [LONGEST_SIDE] * len(sizes)
+    if len(sizes) == 3:
+        plane = math.prod(min(size, LONGEST_SIDE) for size in sizes[1:])
+        longest[0] = max(math.isqrt(_MOST_VALUES // max(plane, 1)), 1)
+    return [
+        _around(int(fraction * size), length, size)
+        for fraction, length, size in zip(place, longest, sizes, strict=True)
+    ]
+
+
+def _around(middle: int, length: int, size: int) -> Span:
+    length = min(length, size)
+    return min(max(middle - length // 2, 0), size - length), length

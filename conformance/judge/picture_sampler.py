@@ -1,7 +1,7 @@
-"""Choose and keep the numbers for the report's pictures while a run has them at hand.
+"""Choose which calls the report has pictures of, while a run still has their arrays.
 
-Each backend has an kept of its own, and answers in the order of the cases, so what is kept does
-not depend on which backend is faster.
+Each backend's calls are sampled separately, and each backend answers in the order of the cases. So
+the choice does not depend on which backend is faster.
 """
 
 import math
@@ -15,85 +15,110 @@ from conformance.backends.messages import Outcome
 from conformance.cases.case import Case
 from conformance.cases.trials import Trial
 from conformance.judge.diagnosis.wording import causes_of
-from conformance.judge.failure_kinds import kind_of, smallness
-from conformance.judge.picture_crops import Snapshot, signs_of, snapshot
+from conformance.judge.failure_kinds import example_rank, kind_of
+from conformance.judge.picture_snapshot import Snapshot, signs_of, snapshot
 from conformance.judge.verdict import AGREE, Judgement
-from conformance.reference.convention import Convention
+from conformance.reference.convention import REFERENCE, Convention
 from conformance.reference.dtypes import Array
 from conformance.reference.instance import Instance
 from conformance.reference.problem import Problem
 from conformance.reference.tensors import OUTPUT
-from conformance.results.pictures import SMALL_RUN, Gallery, Picture, Shot, assemble
+from conformance.results.pictures import SMALL_RUN, Gallery, LoosePicture, Picture, assemble
 from conformance.results.schema import NOT_RUN
 
 _MOST_KINDS = 96
 _MOST_FAILURES = 48
 _MOST_WRITTEN = 128
-# A call with more numbers than this is cut down at once. A smaller one waits, since most of
-# those that are kept for a while are pushed out again.
+_MOST_LAYERS = 8
+# A call with more numbers than this is cropped at once. A smaller one keeps its arrays until the
+# run ends, since a better example usually replaces it before then.
 _LARGEST_WAITING = 1 << 13
 
-Shared = WeakKeyDictionary[Instance, dict[bool, Snapshot]]
+SharedSnapshots = WeakKeyDictionary[Instance, dict[bool, Snapshot]]
 """For each call, the two snapshots that backends share: with the expected output, and with none."""
 
 
 class PictureSampler:
     def __init__(self) -> None:
         self._samples: dict[str, _BackendSamples] = defaultdict(_BackendSamples)
-        self._shared: Shared = WeakKeyDictionary()
+        self._shared: SharedSnapshots = WeakKeyDictionary()
 
     def see(
         self, case: Case, backend: str, trial: Trial, outcome: Outcome, judgement: Judgement
     ) -> None:
-        """Look at one answer. Backends answer in any order, each in the order of the cases."""
-        kept = self._samples[backend]
-        if case is not kept.case:
-            kept.turn_to(case)
-        if not kept.wants_any:
-            if judgement.verdict in NOT_RUN:
-                return
-            if judgement is AGREE and _is_ordinary(trial.instance):
-                return
-        if kept.best is None or _weight(judgement) > _weight(kept.best.judgement):
-            kept.best = _Answer(case, trial, outcome.output, judgement, self._shared)
+        """Consider one outcome for the report's pictures."""
+        samples = self._samples[backend]
+        if case is not samples.case:
+            samples.start(case)
+        if not samples.keeps_passes and (
+            judgement.verdict in NOT_RUN or (judgement is AGREE and _is_ordinary(trial.instance))
+        ):
+            return
+        samples.add(_Sample(case, trial, outcome.output, judgement, self._shared))
 
     def gallery(self) -> Gallery:
-        samples = self._samples
-        shots = (shot for name, kept in samples.items() for shot in kept.shots(name))
-        return assemble(shots, has_every_cell=all(a.count <= SMALL_RUN for a in samples.values()))
+        pictures = (p for name, own in self._samples.items() for p in own.pictures(name))
+        is_small = all(own.case_count <= SMALL_RUN for own in self._samples.values())
+        return assemble(pictures, has_every_cell=is_small)
 
 
-class _Answer:
-    """One backend's answer to the trial of a case that its verdict is about."""
+class _Sample:
+    """One backend's outcome of one trial. It holds the arrays until it is cropped."""
 
     def __init__(
-        self, case: Case, trial: Trial, output: Array | None, judgement: Judgement, shared: Shared
+        self,
+        case: Case,
+        trial: Trial,
+        output: Array | None,
+        judgement: Judgement,
+        shared: SharedSnapshots,
     ) -> None:
-        self.case, self.judgement, self._shared = case, judgement, shared
-        self.call: tuple[Trial, Array | None] | None = trial, output
+        self.case, self.layer, self.judgement, self._shared = case, trial.layer, judgement, shared
+        self._content: tuple[Trial, Array | None] | None = trial, output
         self._snapshot: Snapshot | None = None
 
-    def keep(self) -> "_Answer":
-        if self.call is not None:
-            trial, output = self.call
+    def kind(self) -> Hashable:
+        """Return what tells this sample's finding from others, or nothing if it is part of none."""
+        assert self._content is not None
+        (trial, output), judgement = self._content, self.judgement
+        instance, verdict = trial.instance, judgement.verdict
+        if verdict in NOT_RUN:
+            return None
+        if verdict == "agree":
+            return signs_of(instance, output, REFERENCE)
+        if verdict == "differs":
+            causes = tuple([_causes(fit, instance.problem) for fit in judgement.conventions])
+            signs = () if _is_ordinary(instance) else signs_of(instance, output, self._convention)
+            return causes, judgement.is_declared, judgement.is_conclusive, signs
+        kind = kind_of(verdict, judgement.aspect, judgement.detail)
+        return kind, instance.problem.is_valid and _is_ordinary(instance)
+
+    def kept(self) -> "_Sample":
+        """Return the sample, without its arrays if they are large."""
+        if self._content is not None:
+            trial, output = self._content
             operands, problem = trial.instance.operands, trial.instance.problem
             size = operands.input.size + operands.kernel.size + math.prod(problem.output_shape)
             if size + (0 if output is None else output.size) > _LARGEST_WAITING:
-                self.develop()
+                self.cropped()
         return self
 
-    def develop(self) -> Snapshot:
-        if self.call is not None:
-            (trial, output), self.call = self.call, None
+    def cropped(self) -> Snapshot:
+        if self._content is not None:
+            (trial, output), self._content = self._content, None
             instance, is_right = trial.instance, self.judgement.verdict == "agree"
             if output is None or not instance.problem.is_valid:
                 self._snapshot = self._shared_snapshot(trial, None)
             elif is_right and np.array_equal(output, expected := instance.expectation().values):
                 self._snapshot = self._shared_snapshot(trial, expected)
             else:
-                self._snapshot = snapshot(trial, output, is_right)
+                self._snapshot = snapshot(trial, output, is_right, self._convention)
         assert self._snapshot is not None
         return self._snapshot
+
+    @property
+    def _convention(self) -> Convention:
+        return next(iter(self.judgement.conventions), REFERENCE)
 
     def _shared_snapshot(self, trial: Trial, output: Array | None) -> Snapshot:
         shared, has_output = self._shared.setdefault(trial.instance, {}), output is not None
@@ -103,59 +128,67 @@ class _Answer:
 
 
 class _BackendSamples:
-    """What is kept of one backend's answers. Every shelf has a fixed length."""
+    """The samples that are kept of one backend. Each list has a fixed greatest length."""
 
     def __init__(self) -> None:
         self.case: Case | None = None
-        self.best: _Answer | None = None
-        self.wants_any = True
-        """Whether the present case is kept even if it passes."""
-        self.count = 0
+        self.case_count = 0
+        self.keeps_passes = True
+        """Whether the current case is kept even if it passes."""
         self._is_written = False
-        self._all: list[_Answer] = []
-        self._written: list[_Answer] = []
-        self._failures: list[_Answer] = []
-        self._smallest: dict[Hashable, tuple[tuple[int, ...], _Answer]] = {}
+        """The current case was written out in its file, and not made by a sweep."""
+        self._written_count = 0
+        self._worst: _Sample | None = None
+        self._worst_kind: Hashable = None
+        self._layers: dict[int, _Sample] = {}
+        """These three are of the current case."""
+        self._every: list[_Sample] = []
+        self._written: list[_Sample] = []
+        self._failures: list[_Sample] = []
+        self._examples: dict[Hashable, tuple[tuple[int, ...], _Sample]] = {}
 
-    def turn_to(self, case: Case) -> None:
-        if self.best is not None:
-            self._file(self.best)
+    def start(self, case: Case) -> None:
+        self._finish_case()
         self.case = case
-        self.count += 1
-        if self.count == SMALL_RUN + 1:
-            self._all.clear()
+        self.case_count += 1
+        if self.case_count == SMALL_RUN + 1:
+            self._every.clear()
         # A sweep ends the ids of its cases with their settings in brackets.
-        self._is_written = not case.id.endswith("]") and len(self._written) < _MOST_WRITTEN
-        self.wants_any = self._is_written or self.count <= SMALL_RUN
+        self._is_written = not case.id.endswith("]") and self._written_count < _MOST_WRITTEN
+        self._written_count += self._is_written
+        self.keeps_passes = self._is_written or self.case_count <= SMALL_RUN
 
-    def shots(self, backend: str) -> Iterator[Shot]:
-        if self.best is not None:
-            self._file(self.best)
-        priorities = {answer: 0 for _, answer in self._smallest.values()}
-        for first, shelf in (1, self._failures), (1, self._written), (SMALL_RUN, self._all):
-            for priority, answer in enumerate(shelf, first):
-                priorities.setdefault(answer, priority)
-        for answer, priority in priorities.items():
-            scene, tensors = answer.develop()
-            yield Picture(answer.case.id, backend, priority, scene), tensors
+    def add(self, sample: _Sample) -> None:
+        if self._worst is None or _severity(sample.judgement) > _severity(self._worst.judgement):
+            self._worst, self._worst_kind = sample, sample.kind()
+        is_stack = len(sample.case.layers) > 1 and sample.layer < _MOST_LAYERS
+        if is_stack and self.keeps_passes and sample.layer not in self._layers:
+            self._layers[sample.layer] = sample.kept()
 
-    def _file(self, answer: _Answer) -> None:
-        self.best = None
-        assert answer.call is not None
-        judgement, (trial, output) = answer.judgement, answer.call
-        if kind := _kind(judgement, trial.instance, output):
-            size, known = (
-                smallness([layer.problem for layer in answer.case.layers]),
-                self._smallest.get(kind),
-            )
-            if size < known[0] if known else len(self._smallest) < _MOST_KINDS:
-                self._smallest[kind] = size, answer.keep()
-        if judgement.is_fault and len(self._failures) < _MOST_FAILURES:
-            self._failures.append(answer.keep())
-        if self._is_written:
-            self._written.append(answer.keep())
-        if self.count <= SMALL_RUN:
-            self._all.append(answer.keep())
+    def pictures(self, backend: str) -> Iterator[LoosePicture]:
+        self._finish_case()
+        priorities = {sample: 0 for _, sample in self._examples.values()}
+        for first, kept in (1, self._failures), (1, self._written), (SMALL_RUN, self._every):
+            for priority, sample in enumerate(kept, first):
+                priorities.setdefault(sample, priority)
+        for sample, priority in priorities.items():
+            scene, tensors = sample.cropped()
+            yield Picture(sample.case.id, backend, priority, scene), tensors
+
+    def _finish_case(self) -> None:
+        if (worst := self._worst) is None:
+            return
+        if kind := self._worst_kind:
+            rank = example_rank([layer.problem for layer in worst.case.layers], worst.case.tags)
+            known = self._examples.get(kind)
+            if rank < known[0] if known else len(self._examples) < _MOST_KINDS:
+                self._examples[kind] = rank, worst.kept()
+        if worst.judgement.is_fault and len(self._failures) < _MOST_FAILURES:
+            self._failures.append(worst.kept())
+        if self.keeps_passes:
+            layers = self._layers | {worst.layer: worst.kept()}
+            (self._written if self._is_written else self._every).extend(layers.values())
+        self._worst, self._layers = None, {}
 
 
 def _is_ordinary(instance: Instance) -> bool:
@@ -163,24 +196,9 @@ def _is_ordinary(instance: Instance) -> bool:
     return not OUTPUT.dtype(instance.problem).is_integer and instance.expectation().sums.is_finite
 
 
-def _weight(judgement: Judgement) -> tuple[bool, ...]:
+def _severity(judgement: Judgement) -> tuple[bool, ...]:
     verdict = judgement.verdict
     return judgement.is_fault, verdict != "agree", judgement.is_conclusive, verdict != "differs"
-
-
-def _kind(judgement: Judgement, instance: Instance, output: Array | None) -> Hashable:
-    """Return what tells this answer's finding from others, or nothing if it is part of none."""
-    verdict = judgement.verdict
-    if verdict in NOT_RUN:
-        return None
-    if verdict == "agree":
-        return signs_of(instance, output)
-    if verdict == "differs":
-        causes = tuple([_causes(rival, instance.problem) for rival in judgement.conventions])
-        signs = () if _is_ordinary(instance) else signs_of(instance, output)
-        return causes, judgement.is_declared, judgement.is_conclusive, signs
-    kind = kind_of(verdict, judgement.aspect, judgement.detail)
-    return kind, instance.problem.is_valid and _is_ordinary(instance)
 
 
 def _causes(convention: Convention, problem: Problem) -> Hashable:

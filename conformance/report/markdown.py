@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from conformance.gate.coverage import Coverage
 from conformance.report.cells import Status, status_of
 from conformance.report.changes import heading
-from conformance.report.terminal import outcome, title
+from conformance.report.extent import lone_shard, outcome, share_judged
+from conformance.report.terminal import title
 from conformance.results.schema import Change, Results
-from conformance.support.text import first_few, percentage, printable
+from conformance.support.text import first_few, printable
 
 _MOST_ROWS = 20
 _LONGEST_TEXT = 240
@@ -25,7 +26,7 @@ def markdown_summary(results: Results) -> str:
         counts = Counter(map(status_of, column))
         numbers = [f"{counts[status]:,}" for status in _STATUSES]
         coverage = Coverage.of(backend, column, cases)
-        share = percentage(coverage.share)
+        share = share_judged(backend, coverage)
         if untested := ", ".join(coverage.untested):
             notes.append(f"- Not tested on {_code(backend.label, in_table=False)}: {untested}.")
         columns.append([_code(backend.label), _code(backend.version), *numbers, share])
@@ -41,12 +42,14 @@ def markdown_summary(results: Results) -> str:
         if not finding.ok
     ]
     reasons = [f"- {_code(reason, in_table=False)}" for reason in results.reasons]
+    shard = lone_shard(results)
     blocks = [
         f"## Convolution conformance: {outcome(results)}",
+        shard and f"This is {shard} alone.",
         "\n".join(_capped(reasons)),
         _table(["backend", "version", *_STATUSES, "judged"], columns, most=len(columns)),
         "\n".join(_capped(notes)),
-        _section("Failures", ["backend", "finding", "cases", "smallest", "detail"], failures),
+        _section("Failures", ["backend", "finding", "cases", "example", "detail"], failures),
         _changes(results.changes),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

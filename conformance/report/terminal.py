@@ -2,18 +2,23 @@
 
 import re
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 
-from conformance.errors import INCOMPLETE, PASSED
 from conformance.gate.coverage import Coverage
+from conformance.reference.problem import LINE_NAMES
+from conformance.report.answers import Answer, answers, dropped_text
+from conformance.report.conventions import DROPPED, SIZE, Topic
+from conformance.report.extent import lone_shard, outcome, share_judged
+from conformance.report.grid import Grid
 from conformance.report.not_as_written import not_as_written
 from conformance.report.rerun import rerun_command
 from conformance.results.schema import BackendRecord, CaseRecord, Cell, Finding, Results
-from conformance.support.text import counted, first_few, percentage
+from conformance.support.text import counted, dimensions, first_few, listed, sentence
 
 _MOST_FINDINGS = 6
 _MOST_REASONS = 20
 _MOST_NAMED = 8
+_FEW_CASES = 10
 _COUNTED = ("agree", "differs", "known defect", "unsupported", "baselined", "failed")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -31,9 +36,6 @@ def summary(results: Results, width: int = 100) -> str:
             failures += _failure(finding, backend, cases[finding.example], width)
         if more := len(failing[_MOST_FINDINGS:]):
             failures += [f"{backend.label}: {more} more in the report.", ""]
-        accepted = [f"{title(f)} ({f.count:,})" for f in own if f.ok and f.verdict != "unsupported"]
-        if accepted:
-            notes += _wrap(f"{backend.label}, accepted: {', '.join(accepted)}", width, first="")
         if coverage.reasons and any(cases[cell.case].shipped for cell in column):
             declined = f"{coverage.reasons.total():,} in its scope: {coverage.commonest_reasons()}"
             notes += _wrap(f"{backend.label}, not judged on {declined}", width, first="")
@@ -49,35 +51,93 @@ def summary(results: Results, width: int = 100) -> str:
     if more := len(results.reasons[_MOST_REASONS:]):
         reasons.append(f"And {more} more.")
     table = _table(columns, coverages)
-    lines = [*table, "", *([*notes, ""] if notes else []), *failures, *reasons]
+    blocks = table, _answers(results, width), _own_cases(results, width), notes
+    lines = [*[line for block in blocks if block for line in (*block, "")], *failures, *reasons]
     return _CONTROL_CHARACTERS.sub(" ", "\n".join([*lines, _last_line(results, coverages)]))
+
+
+def _answers(results: Results, width: int) -> list[str]:
+    """Say in one line for each question who does what, and what else the backends declare."""
+    labels, texts = [backend.label for backend in results.backends], {}
+    for question, own in answers(Grid(results)).items():
+        who: dict[str, list[str]] = defaultdict(list)
+        given = [(label, answer) for label, answer in zip(labels, own, strict=True) if answer]
+        given.sort(key=lambda pair: not pair[1].behaviour.departs)
+        for label, answer in given:
+            who[answer.text].append(label)
+        if len(given) == len(labels) > 1 and len(who[last := list(who)[-1]]) > 1:
+            who[last] = ["the others" if len(who) > 1 else "all"]
+        if given:
+            parts = [f"{text}: {', '.join(names)}." for text, names in who.items()]
+            texts[question.title] = " ".join([*parts, _example(question, given[0][1])])
+    declared = {
+        cause: None
+        for finding in results.findings
+        if finding.ok and finding.verdict == "differs"
+        for cause in finding.causes
+        if cause not in ("flip", "padding")
+    }
+    if declared:
+        texts["Also accepted"] = f"Differences in {listed(list(declared))}."
+    return _labelled(texts, width)
+
+
+def _example(question: Topic, answer: Answer) -> str:
+    if question is SIZE and answer.cell.verdict != "mismatch":
+        return f"For example, {answer.size_rule[-1]}."
+    if question is DROPPED and answer.cell.dropped is not None:
+        image = dimensions(answer.solved.input_shape[2:])
+        return f"For example, {dropped_text(answer.cell.dropped)} of {image}."
+    return ""
+
+
+def _own_cases(results: Results, width: int) -> list[str]:
+    """Give the size rule and the dropped pixels of each case, if the user wrote only a few."""
+    own = [case for case in results.cases if not case.shipped]
+    texts = {}
+    for case in own if len(own) <= _FEW_CASES else ():
+        output = "is invalid" if case.shape is None else f"gives {dimensions(case.shape)}"
+        names = LINE_NAMES[case.layers[-1].rank]
+        rules = [f"{name}s: {rule}" for name, rule in zip(names, case.shape_rule, strict=False)]
+        layer = "in the last layer, " * (len(case.layers) > 1)
+        facts = [f"{dimensions(case.layers[0].input_shape)} {output}", layer + "; ".join(rules)]
+        texts[case.id] = " ".join(map(sentence, [*facts, case.edges])).strip()
+    return _labelled(texts, width)
+
+
+def _labelled(texts: dict[str, str], width: int) -> list[str]:
+    room = min(max(map(len, texts), default=0), width // 3)
+    return [
+        line
+        for label, text in texts.items()
+        for line in _wrap(text, width, f"{label:{room}}  ", " " * (room + 2))
+    ]
 
 
 def _last_line(results: Results, coverages: list[Coverage]) -> str:
     if results.ok:
-        listed = sum(cell.baselined and cell.has_failed for cell in results.cells)
-        return passed_on(coverages) + f"; failing as the baseline lists: {listed:,}" * bool(listed)
+        excused = sum(cell.baselined and cell.has_failed for cell in results.cells)
+        return passed_on(
+            coverages, lone_shard(results)
+        ) + f"; failing as the baseline lists: {excused:,}" * bool(excused)
     size = f"{counted(len(results.cases), 'case')}, {counted(len(results.cells), 'cell')}"
     return f"{outcome(results)}: {size}"
 
 
-def passed_on(coverages: list[Coverage]) -> str:
+def passed_on(coverages: list[Coverage], shard: str = "") -> str:
     """Say how much a pass covers, and what it leaves untested on any of the backends."""
     judged, cells = sum(c.judged for c in coverages), sum(c.cells for c in coverages)
     untested = ", ".join(dict.fromkeys(name for c in coverages for name in c.untested))
     noun, where = ("case", "") if len(coverages) == 1 else ("cell", " on some backends")
-    line = f"PASSED on {judged:,} of {counted(cells, noun)}"
+    line = f"PASSED on {judged:,} of {counted(cells, noun)}" + f" in {shard} alone" * bool(shard)
     return f"{line}; not tested{where}: {untested}" if untested else line
-
-
-def outcome(results: Results) -> str:
-    words = {PASSED: "PASSED", INCOMPLETE: "INCOMPLETE", None: "UNDECIDED"}
-    return words.get(results.status, "FAILED")
 
 
 def title(finding: Finding) -> str:
     if finding.defect:
         return f"known defect {finding.defect}"
+    if finding.verdict == "agree":  # Only a baseline that lists the case as failing rejects that.
+        return "unexpected pass"
     return " + ".join(finding.causes) or finding.verdict
 
 
@@ -97,7 +157,7 @@ def _table(columns: list[tuple[BackendRecord, list[Cell]]], coverages: list[Cove
         if backend.unavailable is not None and backend.declaration is None:
             rows.append([backend.label, "unavailable", *["-"] * (len(headings) + 1)])
             continue
-        share = percentage(coverage.share)
+        share = share_judged(backend, coverage)
         rows.append(
             [backend.label, backend.version or "-", *[f"{count[h]:,}" for h in headings], share]
         )
@@ -116,15 +176,15 @@ def _failure(
     heading = f"FAIL {backend.label}: {title(finding)} in {counted(finding.count, 'case')}{shared}"
     return [
         *_wrap(heading, width, first=""),
-        f"  {'smallest' if finding.count > 1 else 'case'}: {finding.example}",
+        f"  {'example' if finding.count > 1 else 'case'}: {finding.example}",
         *_wrap(finding.detail, width),
         f"  rerun: {rerun_command(example, backend)}",
         "",
     ]
 
 
-def _wrap(text: str, width: int, first: str = "  ") -> list[str]:
+def _wrap(text: str, width: int, first: str = "  ", rest: str = "  ") -> list[str]:
     wrapper = textwrap.TextWrapper(
-        width, first, "  ", break_long_words=False, break_on_hyphens=False
+        width, first, rest, break_long_words=False, break_on_hyphens=False
     )
     return wrapper.wrap(text)

@@ -1,16 +1,16 @@
 """Join results into one matrix: shards into one column, and environments side by side."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
-from packaging.version import InvalidVersion, Version
 
 from conformance import __version__
 from conformance.errors import InputError
 from conformance.results.pictures import Gallery, merge_galleries
 from conformance.results.schema import BackendRecord, CaseRecord, Cell, Results
+from conformance.results.versions import is_named, release_of
 
 # The shards of one CI job land on whatever machines are free.
 _FACTS_OF_THE_MACHINE = ("cpu", "threads")
@@ -39,19 +39,22 @@ class _Column:
             own.facts = own.facts | {name: " | ".join(sorted(values))}
 
 
-def join(parts: Mapping[str, Results]) -> Results:
-    """Return the parts as one, not yet decided. Their keys name them in messages."""
+def join(parts: Mapping[str, Results], older: Collection[str] = ()) -> Results:
+    """Return the parts as one, not yet decided. Their keys name them in messages.
+
+    The columns of one backend go from old to new, and those that `older` names go first.
+    """
     cases = _cases(parts)
     columns: list[_Column] = []
-    homes = [
+    placed = [
         (part, backend, _place(backend, part.column(backend), columns).backend)
         for part in parts.values()
         for backend in part.backends
     ]
     _tell_apart([column.backend for column in columns])
     names = list(dict.fromkeys(column.backend.name for column in columns))
-    columns.sort(key=lambda c: (names.index(c.backend.name), _release(c.backend.version)))
-    galleries = [(_pictures(part, old), {new.name: new.environment}) for part, old, new in homes]
+    columns.sort(key=lambda c: (names.index(c.backend.name), *_age(c.backend, older)))
+    galleries = [(_pictures(part, old), {new.name: new.environment}) for part, old, new in placed]
     return Results(
         format=1,
         backends=[column.backend for column in columns],
@@ -127,18 +130,18 @@ def _identity(backend: BackendRecord) -> tuple[object, ...]:
 
 def _tell_apart(backends: list[BackendRecord]) -> None:
     """Give columns that share a label an environment: the version, a fact, or else a number."""
-    for rivals in _rivals(backends):
-        if len({backend.version for backend in rivals}) > 1:
-            _extend(rivals, (backend.version or "no version" for backend in rivals))
+    for alike in _sharing_a_label(backends):
+        if len({backend.version for backend in alike}) > 1:
+            _extend(alike, (backend.version or "no version" for backend in alike))
     for fact in sorted({name for backend in backends for name in backend.facts} - {"cpu"}):
-        for rivals in _rivals(backends):
-            if len({backend.facts.get(fact) for backend in rivals}) > 1:
-                _extend(rivals, (f"{fact} {b.facts.get(fact, 'unknown')}" for b in rivals))
-    while groups := _rivals(backends):
+        for alike in _sharing_a_label(backends):
+            if len({backend.facts.get(fact) for backend in alike}) > 1:
+                _extend(alike, (f"{fact} {b.facts.get(fact, 'unknown')}" for b in alike))
+    while groups := _sharing_a_label(backends):
         _extend(groups[0], (f"run {number + 1}" for number in range(len(groups[0]))))
 
 
-def _rivals(backends: list[BackendRecord]) -> list[list[BackendRecord]]:
+def _sharing_a_label(backends: list[BackendRecord]) -> list[list[BackendRecord]]:
     groups: dict[str, list[BackendRecord]] = defaultdict(list)
     for backend in backends:
         groups[backend.label].append(backend)
@@ -150,8 +153,7 @@ def _extend(backends: list[BackendRecord], words: Iterable[str]) -> None:
         backend.environment = f"{backend.environment}, {word}" if backend.environment else word
 
 
-def _release(version: str) -> Version:
-    try:
-        return Version(version)
-    except InvalidVersion:
-        return Version("0")
+def _age(backend: BackendRecord, older: Collection[str]) -> tuple[object, ...]:
+    """A version that cannot be ordered goes last, so that it parts no two that can."""
+    release = release_of(backend.version)
+    return not is_named(backend, older), release is None, release or ()

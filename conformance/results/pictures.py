@@ -13,22 +13,27 @@ SMALL_RUN = 128
 """With at most this many cases, every cell has pictures."""
 BUDGET = 2_500_000
 """The bytes of tensors that a larger run keeps."""
+WHOLE = ".whole"
+"""Ends the name of the picture of a whole tensor, as in `input.whole`."""
 
 Sign = Literal["out-of-range", "fractions", "nan-contained", "nan-spread"]
 """What only a case's numbers can tell, and the table of conventions needs to know."""
 
 
-class Box(Struct, frozen=True, gc=False):
-    """A box cut from a tensor."""
+class Box(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A box of values cut from a tensor, or a scaled-down picture of the whole tensor."""
 
     shape: Shape
     """The whole tensor's."""
     start: Shape
+    """For a picture, the leading indices of the plane that it shows."""
     size: Shape
-    dtype: Literal["int8", "float32", "float64"]
-    """The narrowest of these that holds the box exactly."""
+    dtype: Literal["int8", "float32", "float64", "photo", "heat-map", "error-map"]
+    """The narrowest number format that holds the box exactly, or the kind of picture."""
     data: bytes
-    """Little-endian, in C order. Bytes carry NaN and Inf, which JSON's numbers do not."""
+    """Little-endian and in C order, or a PNG. Bytes carry NaN and Inf, which JSON does not."""
+    span: tuple[float, float] | None = None
+    """The values at the two ends of a picture's scale."""
 
 
 class Scene(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -63,16 +68,16 @@ class Gallery(Struct, omit_defaults=True):
     """It comes of a small run, and has every cell."""
 
 
-Shot = tuple[Picture, dict[str, Box]]
+LoosePicture = tuple[Picture, dict[str, Box]]
 """A picture that is in no gallery yet, with its tensors."""
 
 
-def assemble(shots: Iterable[Shot], *, has_every_cell: bool) -> Gallery:
-    """Keep one shot of each cell: all of a small run, and otherwise as many as the budget holds."""
-    by_cell: dict[tuple[str, str, str], Shot] = {}
-    for shot in sorted(shots, key=lambda shot: (shot[0].priority, *_cell(shot[0]))):
-        by_cell.setdefault(_cell(shot[0]), shot)
-    is_whole = has_every_cell and len({case for case, _, _ in by_cell}) <= SMALL_RUN
+def assemble(loose: Iterable[LoosePicture], *, has_every_cell: bool) -> Gallery:
+    """Keep one picture of each cell and layer: all of a small run, or what the budget holds."""
+    by_cell: dict[tuple[str, str, str, int], LoosePicture] = {}
+    for item in sorted(loose, key=lambda item: (item[0].priority, *_cell(item[0]))):
+        by_cell.setdefault(_cell(item[0]), item)
+    is_whole = has_every_cell and len({case for case, *_ in by_cell}) <= SMALL_RUN
     pictures, room = [], BUDGET
     numbers: dict[Box, int] = {}
     for picture, tensors in by_cell.values():
@@ -86,11 +91,11 @@ def assemble(shots: Iterable[Shot], *, has_every_cell: bool) -> Gallery:
 
 def merge_galleries(parts: Sequence[tuple[Gallery, dict[str, str]]]) -> Gallery:
     """Join galleries. Each comes with the environment that each of its backends was given."""
-    shots = (shot for gallery, given in parts for shot in _shots(gallery, given))
-    return assemble(shots, has_every_cell=all(gallery.is_whole for gallery, _ in parts))
+    loose = (item for gallery, given in parts for item in _unpacked(gallery, given))
+    return assemble(loose, has_every_cell=all(gallery.is_whole for gallery, _ in parts))
 
 
-def _shots(gallery: Gallery, given: dict[str, str]) -> Iterator[Shot]:
+def _unpacked(gallery: Gallery, given: dict[str, str]) -> Iterator[LoosePicture]:
     columns = Counter(name for name, _ in {(p.backend, p.environment) for p in gallery.pictures})
     for picture in gallery.pictures:
         # In results that were merged before, one name may stand for several columns.
@@ -99,5 +104,5 @@ def _shots(gallery: Gallery, given: dict[str, str]) -> Iterator[Shot]:
         yield picture, {role: gallery.tensors[number] for role, number in picture.tensors.items()}
 
 
-def _cell(picture: Picture) -> tuple[str, str, str]:
-    return picture.case, picture.backend, picture.environment
+def _cell(picture: Picture) -> tuple[str, str, str, int]:
+    return picture.case, picture.backend, picture.environment, picture.scene.layer

@@ -19,7 +19,7 @@ JUDGED = ("agree", "differs", "mismatch")
 """The verdicts that come of looking at an answer."""
 NOT_RUN = ("unsupported", "unavailable")
 
-ChangeKind = Literal["broken", "changed", "fixed", "removed", "added", "edited"]
+ChangeKind = Literal["broken", "changed", "fixed", "differs", "removed", "added", "edited"]
 
 Aspect = Literal[
     "values", "shape", "dtype", "validity", "arguments", "repeatability", "declaration"
@@ -150,6 +150,8 @@ class Cell(FrozenRecord, frozen=True, kw_only=True):
     aspect: Aspect = "values"
     """What is wrong with a mismatch."""
     damage: Damage | None = None
+    digest: str = ""
+    """Equal for wrong cells of one case whose outputs are the same, bit for bit."""
     brief_search: bool = False
     """The backend had failed too often for this mismatch to be searched for every cause."""
     convention: Convention | None = None
@@ -248,11 +250,12 @@ class Finding(FrozenRecord, frozen=True, kw_only=True):
     ok: bool
     count: int
     example: str
-    """The id of the smallest case."""
+    """The id of the clearest case."""
     detail: str
     """That case's detail."""
     shared: str = ""
     """What these cases have in common that the passing ones lack."""
+    cases: tuple[str, ...] = ()
 
 
 class Change(FrozenRecord, frozen=True, kw_only=True):

@@ -1,13 +1,15 @@
-"""What the top of the page says: each backend's counts, the findings by cause, and the changes."""
+"""What the page lists: each backend's counts, the failures, and the accepted differences."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from conformance.gate.coverage import Coverage
+from conformance.report.extent import share_judged
+from conformance.report.grid import STATES, Grid, State
 from conformance.report.not_as_written import not_as_written
-from conformance.report.page.grid import STATES, Grid, State
+from conformance.report.rerun import rerun_command
 from conformance.report.terminal import title
-from conformance.results.schema import BackendRecord, Finding
+from conformance.results.schema import BackendRecord, CaseRecord, Finding
 
 _NARROWEST_BAR = 1.5
 
@@ -19,11 +21,17 @@ class Column:
     coverage: Coverage
 
     @property
+    def judged(self) -> str:
+        return share_judged(self.backend, self.coverage)
+
+    @property
     def bar(self) -> list[tuple[State, float, float]]:
         """Each state's start and width in percent. A single failure among thousands still shows."""
-        least = self.counts.total() * _NARROWEST_BAR / 100
+        total = self.counts.total()
+        least = total * _NARROWEST_BAR / 100
         widths = {state: max(self.counts[state], least) for state in STATES if self.counts[state]}
-        scale, start, parts = 100 / (sum(widths.values()) or 1), 0.0, []
+        reached = total / max(self.backend.selected, total, 1)
+        scale, start, parts = 100 * reached / (sum(widths.values()) or 1), 0.0, []
         for state, width in widths.items():
             parts.append((state, round(start, 2), round(width * scale, 2)))
             start += width * scale
@@ -31,16 +39,35 @@ class Column:
 
 
 @dataclass(slots=True)
+class PlacedFinding:
+    """A finding, with where its cells are in the matrix."""
+
+    finding: Finding
+    title: str
+    state: State
+    column: int
+    rows: list[int]
+    place: int
+    """The example's."""
+    backend: BackendRecord
+    example: CaseRecord
+
+    @property
+    def rerun(self) -> str:
+        return rerun_command(self.example, self.backend)
+
+
+@dataclass(slots=True)
 class Group:
-    """The findings of every backend that have one cause."""
+    """The accepted findings of every backend that have one cause."""
 
     title: str
     state: State
-    findings: list[Finding]
+    findings: list[PlacedFinding]
 
     @property
     def count(self) -> int:
-        return sum(finding.count for finding in self.findings)
+        return sum(len(placed.rows) for placed in self.findings)
 
 
 def columns(grid: Grid) -> list[Column]:
@@ -61,14 +88,25 @@ def rewritten(grid: Grid) -> list[tuple[BackendRecord, str, list[str]]]:
     ]
 
 
-def groups(grid: Grid) -> list[Group]:
-    """Return new failures first, then what is accepted, each by its number of cells."""
-    found: dict[tuple[State, str], list[Finding]] = defaultdict(list)
-    for finding in grid.results.findings:
-        state = grid.state_at(grid.place(finding.example, finding.backend, finding.environment))
-        if state is not None and state != "unavailable":
-            found[state, title(finding)].append(finding)
-    return sorted(
-        (Group(name, state, findings) for (state, name), findings in found.items()),
-        key=lambda group: (group.state != "failed", -group.count),
-    )
+def placed_findings(grid: Grid) -> list[PlacedFinding]:
+    """Return the findings, the largest first."""
+    results, found = grid.results, []
+    for finding in results.findings:
+        place = grid.place(finding.example, finding.backend, finding.environment)
+        if place is not None and (state := grid.state_at(place)):
+            row, column = divmod(place, grid.width)
+            rows = sorted(grid.rows[case] for case in finding.cases)
+            backend, example = results.backends[column], results.cases[row]
+            found.append(
+                PlacedFinding(finding, title(finding), state, column, rows, place, backend, example)
+            )
+    return sorted(found, key=lambda placed: -len(placed.rows))
+
+
+def accepted_groups(findings: list[PlacedFinding]) -> list[Group]:
+    found: dict[tuple[State, str], list[PlacedFinding]] = defaultdict(list)
+    for placed in findings:
+        if placed.finding.ok:
+            found[placed.state, placed.title].append(placed)
+    groups = [Group(name, state, own) for (state, name), own in found.items()]
+    return sorted(groups, key=lambda group: -group.count)

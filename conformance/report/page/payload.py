@@ -12,32 +12,47 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, astuple, replace
 
+from conformance.judge.shapes import dropped_pixels
 from conformance.reference.geometry import Axis
 from conformance.reference.problem import LINE_NAMES
-from conformance.report.page.grid import STATES, Grid, state_of
+from conformance.report.grid import STATES, Grid, state_of
+from conformance.report.page.links import Links
 from conformance.report.rerun import rerun_command
-from conformance.results.schema import CaseRecord
+from conformance.results.schema import CaseRecord, Dropped
 
 _CELLS_PER_BLOCK = 4096
+_MOST_LAYERS = 64
 _ID_MARK = "CASE_ID"
 
 
-def blocks(grid: Grid) -> dict[str, str]:
+def blocks(grid: Grid, links: Links) -> dict[str, str]:
     """Return each block by name, as base64, which cannot close the element that holds it."""
     results, width = grid.results, grid.width
     step = max(_CELLS_PER_BLOCK // max(width, 1), 1)
     solved: list[dict[int, Any]] = [{} for _ in range(0, len(results.cases), step)]
     for place, problem in grid.solved.items():
         solved[place // width // step][place] = problem
+    promised = {"sets": links.sets, "claims": links.claims, "pictured": list(grid.pictures)}
     packed = {
-        "index": _pack(_index(grid) | {"step": step, "pictured": list(grid.pictures)}),
-        "gallery": _pack({"pictures": grid.pictures, "tensors": results.gallery.tensors}),
+        "index": _pack(_index(grid) | promised | {"step": step}),
+        "gallery": _pack({"pictures": grid.pictures_of_layers, "tensors": results.gallery.tensors}),
     }
     for number, start in enumerate(range(0, len(results.cases), step)):
-        cells = grid.cells[start * width : (start + step) * width]
-        block = {"cases": results.cases[start : start + step], "cells": cells}
-        packed[f"details-{number}"] = _pack(block | {"solved": solved[number]})
+        cases = results.cases[start : start + step]
+        block = {
+            "cases": cases,
+            "cells": grid.cells[start * width : (start + step) * width],
+            "solved": solved[number],
+            "stacks": {case.id: _dropped_by_layer(case) for case in cases if case.layers[1:]},
+        }
+        packed[f"details-{number}"] = _pack(block)
     return packed
+
+
+def _dropped_by_layer(case: CaseRecord) -> list[Dropped | None]:
+    """Return, for each layer, the pixels of its input that reach no output of the whole stack."""
+    layers = case.layers if case.shape is not None else ()
+    return [dropped_pixels(layers[start:]) for start in range(min(len(layers), _MOST_LAYERS))]
 
 
 def _pack(value: Any) -> str:
@@ -77,6 +92,7 @@ def _index(grid: Grid) -> dict[str, Any]:
         "groups": list(groups),
         "kinds": list(kinds),
         "axes": [[astuple(axis) for axis in own] for own in axes],
+        "unmet": [row for row, case in enumerate(results.cases) if case.unmet],
         "codes": grid.codes,
         "looks": [asdict(look) | {"state": state_of(look)} for look in grid.looks],
         "states": STATES,

@@ -4,19 +4,20 @@ import base64
 import hashlib
 import re
 from pathlib import Path
-from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from conformance.report.page import overview
-from conformance.report.page.agreement import agreement
-from conformance.report.page.conventions import conventions
-from conformance.report.page.grid import STATES, Grid
+from conformance.report.agreement import agreement
+from conformance.report.answers import answers, dropped_text
+from conformance.report.conventions import conventions
+from conformance.report.extent import lone_shard, outcome
+from conformance.report.grid import STATES, Grid
+from conformance.report.page import figures, overview
+from conformance.report.page.links import Links
+from conformance.report.page.local_paths import with_relative_paths
 from conformance.report.page.payload import blocks
-from conformance.report.rerun import rerun_command
-from conformance.report.terminal import outcome
-from conformance.results.schema import BackendRecord, Change, Finding, Results
-from conformance.support.text import counted, percentage, sentence
+from conformance.results.schema import Results
+from conformance.support.text import counted, dimensions, sentence
 
 _HERE = Path(__file__).parent
 _MODULE_SYNTAX = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
@@ -24,11 +25,11 @@ _IMPORTED = re.compile(r'^import [^;]*"\./([\w-]+\.js)";', re.MULTILINE)
 
 
 def render(results: Results) -> bytes:
-    grid = Grid(results)
+    grid = Grid(results := with_relative_paths(results))
     script = "".join(_modules("main.js", {}).values())
     style = "".join(path.read_text("utf-8") for path in sorted(_HERE.glob("style/*.css")))
     environment = Environment(
-        loader=FileSystemLoader(_HERE),
+        loader=FileSystemLoader(_HERE / "templates"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -38,27 +39,30 @@ def render(results: Results) -> bytes:
     environment.filters |= {
         "number": "{:,}".format,
         "counted": counted,
-        "percentage": percentage,
+        "dimensions": dimensions,
+        "dropped": dropped_text,
         "sentence": sentence,
     }
-
-    def backend_of(item: Finding | Change) -> BackendRecord:
-        return results.backends[grid.columns[item.backend, item.environment]]
-
+    links, findings = Links(grid), overview.placed_findings(grid)
+    environment.globals |= {"links": links, "states": STATES, "grid": grid, "figures": figures}
     page = environment.get_template("page.html.jinja").render(
         results=results,
         outcome=outcome(results).lower(),
+        shard=lone_shard(results),
         columns=overview.columns(grid),
-        groups=overview.groups(grid),
+        failures=[placed for placed in findings if placed.state == "failed"],
+        unmet=[case for case in results.cases if case.unmet],
+        groups=overview.accepted_groups(findings),
         rewritten=overview.rewritten(grid),
+        answers=answers(grid),
         agreement=agreement(grid),
         conventions=conventions(grid),
-        states=STATES,
         defects={defect.id: defect.reason for defect in results.defects},
-        label=lambda item: backend_of(item).label,
-        rerun=lambda f: rerun_command(results.cases[grid.rows[f.example]], backend_of(f)),
-        link=_link,
-        blocks=blocks(grid),
+        label=lambda change: (
+            results.backends[grid.columns[change.backend, change.environment]].label
+        ),
+        # The template calls this last, once all its links have been recorded.
+        blocks=lambda: blocks(grid, links),
         script=script,
         style=style,
         policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; "
@@ -83,7 +87,3 @@ def _modules(name: str, found: dict[str, str]) -> dict[str, str]:
 
 def _hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-
-
-def _link(**state: str) -> str:
-    return "#" + urlencode({key: value for key, value in state.items() if value}, quote_via=quote)

@@ -1,6 +1,6 @@
-// The filters, the view and the open cell live in the address, after the #.
+// The address, after the #, is the whole state: the filters, the view, and what is unfolded or open.
 
-export const FILTERS = ["q", "only", "state", "verdict", "cause", "tag", "backend"];
+export const FILTERS = ["q", "only", "state", "verdict", "cause", "tag", "backend", "set"];
 
 export const address = {};
 const watchers = [];
@@ -12,24 +12,36 @@ export function hrefWith(changes) {
 
 /** A change that only refines the last one, such as a typed letter, leaves no step for Back. */
 export function go(changes, { refine = false } = {}) {
-  history[refine ? "replaceState" : "pushState"](null, "", hrefWith(changes));
-  readAddress(false);
+  if (refine) history.replaceState(history.state, "", hrefWith(changes));
+  else history.pushState(null, "", hrefWith(changes));
+  readAddress();
 }
 
-/** The watcher is told whether the change came of a link, and not of a control. */
+/** Follow one of the page's own links. An open cell remembers that it added a step. */
+export function follow(href) {
+  const opensCell = !address.case && new URLSearchParams(href.slice(1)).has("case");
+  if (href !== location.hash) history.pushState({ opensCell }, "", href);
+  readAddress();
+}
+
+/** Closing takes back the step that opening added, so that Back never lands on a dead one. */
+export function closeCell() {
+  if (history.state?.opensCell) history.back();
+  else go({ case: "", on: "" }, { refine: true });
+}
+
 export function watchAddress(watcher) {
   watchers.push(watcher);
-  watcher(true);
+  watcher();
 }
 
-function readAddress(isLink) {
-  const text = location.hash.slice(1);
-  // A link to a section leaves the filters as they are.
-  const isSection = text && !text.includes("=");
-  for (const key of isSection ? ["case", "on"] : Object.keys(address)) delete address[key];
-  if (!isSection) Object.assign(address, Object.fromEntries(new URLSearchParams(text)));
-  for (const watcher of watchers) watcher(isLink && !isSection);
+function readAddress() {
+  for (const key of Object.keys(address)) delete address[key];
+  for (const [key, value] of new URLSearchParams(location.hash.slice(1))) {
+    if (value) address[key] = value;
+  }
+  for (const watcher of watchers) watcher();
 }
 
-readAddress(true);
-addEventListener("hashchange", () => readAddress(true));
+readAddress();
+addEventListener("popstate", readAddress);

@@ -12,7 +12,10 @@ function distinct(values) {
 
 function filterPicker(name, title, values, text = (value) => value) {
   const options = [["", "any"], ...values.map((value) => [value, text(value)])];
-  return picker(name, title, options, (event) => go({ [name]: event.target.value }));
+  return picker(name, title, options, (event) => {
+    // A list of cases belongs to one backend, so choosing a backend leaves the list.
+    go({ [name]: event.target.value, ...(name === "backend" && { set: "" }) });
+  });
 }
 
 const statesSeen = Object.keys(index.states).filter((state) =>
@@ -22,7 +25,7 @@ const statesSeen = Object.keys(index.states).filter((state) =>
 const searchBox = el("input", {
   type: "search",
   name: "q",
-  placeholder: "id, family, op, dtype, description",
+  placeholder: "id, family, dtype, 28x28, stride 2",
   input: (event) => go({ q: event.target.value }, { refine: true }),
 });
 
@@ -50,6 +53,7 @@ function clearFilters() {
 }
 
 const clearButton = el("button", { type: "button", click: clearFilters }, "Clear filters");
+const setTitle = el("p", { id: "set-title" });
 const tally = el("p", { id: "tally", role: "status" });
 
 export function mountControls() {
@@ -66,6 +70,7 @@ export function mountControls() {
       { class: "toolbar" },
       el("div", { class: "segments", role: "group", "aria-label": "View" }, viewButtons),
       el("label", {}, onlyDifferences, " Differences only"),
+      setTitle,
       tally,
       clearButton,
     ),
@@ -94,5 +99,7 @@ export function updateControls(tallyText) {
     button.setAttribute("aria-pressed", button.value === viewNamed(address.view));
   }
   clearButton.hidden = !FILTERS.some((name) => address[name]);
+  const [title, column] = index.sets[address.set - 1] ?? [];
+  setTitle.textContent = title ? `${index.backends[column].label}: ${title}` : "";
   tally.textContent = tallyText;
 }

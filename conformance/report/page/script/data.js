@@ -22,6 +22,7 @@ function unpack(name) {
 export const index = await unpack("index");
 export const columnCount = index.backends.length;
 export const pictured = new Set(index.pictured);
+export const unmet = new Set(index.unmet);
 
 const axesOfRows = index.axes.map((axes) =>
   axes.map(([size, kernel, stride, dilation, before, after, windows]) => {
@@ -36,7 +37,14 @@ export function rowAt(number) {
   const [op, dtype, border, padding] = index.kinds[kind];
   const sizes = { batch, channels, filters, groups, axes: axesOfRows[axes] };
   const problem = { op, dtype, border, padding, ...sizes };
-  return { id, description: index.groups[group][2], problem, layers, shape, dropped };
+  const along = (name) => problem.axes.map((axis) => axis[name]);
+  const input =
+    op === "conv-transpose"
+      ? [batch, filters, ...along("windows")]
+      : [batch, channels, ...along("size")];
+  const kernel = [filters, channels / groups, ...along("kernel")];
+  const description = index.groups[group][2];
+  return { id, description, problem, input, kernel, layers, shape, dropped };
 }
 
 /** Return what the matrix shows of a cell, or undefined where the run lacks it. */
@@ -58,8 +66,10 @@ export async function detailsAt(row, column) {
   const place = row * columnCount + column;
   const record = block.cases[row % index.step];
   const gallery = pictured.has(place) ? await unpack("gallery") : null;
-  const picture = gallery?.pictures[place];
-  const roles = Object.entries(picture?.tensors ?? {});
+  const pictures = (gallery?.pictures[place] ?? []).map(({ scene, tensors = {} }) => {
+    const named = Object.entries(tensors).map(([name, number]) => [name, gallery.tensors[number]]);
+    return { scene: { layer: 0, ...scene }, tensors: Object.fromEntries(named) };
+  });
   const cell = block.cells[(row % index.step) * columnCount + column];
   const layers = record.layers.map(withDefaults);
   return {
@@ -71,7 +81,8 @@ export async function detailsAt(row, column) {
     look: lookAt(row, column),
     backend: index.backends[column],
     command: index.commands[record.file ?? ""][column],
-    scene: picture?.scene,
-    tensors: Object.fromEntries(roles.map(([role, number]) => [role, gallery.tensors[number]])),
+    pictures,
+    claims: index.claims[place] ?? {},
+    droppedByLayer: layers.length > 1 ? block.stacks[record.id] : [record.dropped],
   };
 }

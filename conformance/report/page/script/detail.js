@@ -1,9 +1,9 @@
 // The dialog that a cell opens to.
 
-import { address, go } from "./address.js";
+import { address, closeCell, go } from "./address.js";
 import { columnOf, detailsAt, index, lookAt, rowAt } from "./data.js";
-import { el, section, show } from "./dom.js";
-import { facts } from "./facts.js";
+import { el, picker, section, show } from "./dom.js";
+import { claims, facts } from "./facts.js";
 import { numbersSection } from "./pictures.js";
 import { reproduceSection } from "./reproduce.js";
 import { stackSection } from "./stack.js";
@@ -31,15 +31,35 @@ function backendTabs(row, chosen) {
   return el("div", { class: "segments", role: "group", "aria-label": "Backend" }, tabs);
 }
 
-function withoutPictures() {
-  const words =
-    "Heat maps of this cell were left out to keep the report small. " +
-    "Run the command under Reproduce: the report of a small run has them for every cell.";
+function withoutPictures(hasOtherLayers) {
+  const words = hasOtherLayers
+    ? "The numbers of this layer were left out to keep the report small."
+    : "The numbers of this cell were left out to keep the report small. " +
+      "Run the command under Reproduce: the report of a small run has them for every cell.";
   return section("Numbers", el("p", { id: "picture-notes", class: "quiet" }, words));
 }
 
+/** The numbers and the windows of one layer. In a stack, the reader chooses which. */
+function layerSections(details) {
+  const { cell, layers, pictures } = details;
+  const body = el("div", { class: "layer" });
+  const draw = (layer) => {
+    const picture = pictures.find(({ scene }) => scene.layer === layer);
+    const solved = layer === (cell?.layer ?? 0) && details.solved;
+    const dropped = details.droppedByLayer[layer];
+    const shown = { ...details, ...picture, layer, problem: layers[layer], solved, dropped };
+    const numbers = picture ? numbersSection(shown) : withoutPictures(pictures.length > 0);
+    show(body, cell && numbers, windowsSection(shown));
+  };
+  const options = layers.map((_, number) => [number, `${number + 1} of ${layers.length}`]);
+  const menu = picker("layer", "Layer", options, ({ target }) => draw(Number(target.value)));
+  menu.control.value = cell?.layer ?? 0;
+  draw(cell?.layer ?? 0);
+  return [layers.length > 1 && el("div", { class: "fields" }, menu), body];
+}
+
 function cellBody(details, row) {
-  const { record, cell, scene, layers } = details;
+  const { record, cell, layers } = details;
   return el(
     "div",
     { class: "body" },
@@ -47,10 +67,10 @@ function cellBody(details, row) {
     record.unmet?.map((text) =>
       el("p", { class: "fact is-failed" }, `Wrong expectation: ${text}.`),
     ),
+    claims(details),
     cell ? facts(details, row) : el("p", {}, "This backend did not run this case."),
-    cell && (scene ? numbersSection(details) : withoutPictures()),
     layers.length > 1 && stackSection(details),
-    windowsSection(details),
+    layerSections(details),
     reproduceSection(details),
   );
 }
@@ -63,7 +83,7 @@ async function contentOf(id, label) {
     return [titleBar("Not in this report"), el("p", { class: "body" }, `This run has ${lack}.`)];
   }
   const row = rowAt(number);
-  const line = el("p", { class: "quiet" }, describeProblem(row.problem, row.layers));
+  const line = el("p", { class: "quiet" }, describeProblem(row));
   const bar = titleBar(id, line, backendTabs(number, column));
   return [bar, cellBody(await detailsAt(number, column), row)];
 }
@@ -88,7 +108,7 @@ export async function updateDetail() {
 }
 
 dialog.addEventListener("close", () => {
-  if (address.case && !dialog.open) go({ case: "", on: "" }, { refine: true });
+  if (address.case && !dialog.open) closeCell();
 });
 
 dialog.addEventListener("mousedown", ({ target, clientX, clientY }) => {

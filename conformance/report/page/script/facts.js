@@ -3,7 +3,7 @@
 import { index } from "./data.js";
 import { el } from "./dom.js";
 import { VIEWS } from "./faces.js";
-import { causeOf, counted, mark, times } from "./wording.js";
+import { causeOf, counted, mark, sentence, times } from "./wording.js";
 
 const GATE = {
   failed: "This fails the run.",
@@ -12,20 +12,46 @@ const GATE = {
   baselined: "The baseline lists this, so it passes.",
 };
 
-function sentence(text) {
-  return text && `${text[0].toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? "" : "."}`;
-}
+const UNKNOWN_BECAUSE = {
+  values: "no convention reproduces the output",
+  shape: "no convention gives an output of this shape",
+  dtype: "the output has the wrong dtype, so its values were not judged",
+  arguments: "the call changed its arguments, so its values were not judged",
+  repeatability: "two calls on the same numbers gave different outputs",
+  declaration: "the output contradicts the backend's declaration",
+};
 
 function noOutput({ cell, record }) {
   if (!record.shape) return "The problem is invalid, so there is no output to tell by.";
-  if (cell.verdict === "mismatch") return "Unknown, since no convention reproduces the output.";
-  return "Unknown, since the backend gave no output.";
+  if (cell.verdict === "differs")
+    return "Unknown, since the layers' shapes no longer fit together.";
+  if (cell.verdict !== "mismatch") return "Unknown, since the backend gave no output.";
+  return `Unknown, since ${UNKNOWN_BECAUSE[cell.aspect ?? "values"]}.`;
 }
 
-function agreementFact({ cell, look }) {
-  const match = cell.verdict === "agree" && "Every element is the reference's, within its limit.";
+function agreementFact({ cell, look, pictures }) {
+  const hasSpread = pictures.some(({ scene }) => scene.signs?.includes("nan-spread"));
+  const match =
+    cell.verdict === "agree" &&
+    (hasSpread
+      ? "NaN or Inf reaches outputs whose windows hold none. That passes, because the backend " +
+        "declares a transform, or fills the holes of a dilated kernel with zeros."
+      : "Every element is the reference's, within its tolerance.");
   const notes = [sentence(cell.surprise), GATE[look.state]].filter(Boolean).join(" ");
   return [el("p", {}, sentence(cell.detail) || match), notes && el("p", { class: "quiet" }, notes)];
+}
+
+/** What the tables of answers and conventions say on the strength of this cell. */
+export function claims(details) {
+  const items = Object.entries(details.claims).map(([topic, [text, departs]]) =>
+    el(
+      "li",
+      { class: departs && "departs" },
+      `${topic}: `,
+      el("strong", {}, departs && "≠ ", text),
+    ),
+  );
+  return items.length > 0 && el("ul", { id: "claims", "aria-label": "This case shows" }, items);
 }
 
 function flipFact(details) {
@@ -88,7 +114,7 @@ function edgesFact(details, lines) {
       el(
         "p",
         { class: "quiet" },
-        `Measured by lighting pixels: it drops ${lostLines(cell.measured.dropped, lines)}.`,
+        `Measured by lighting pixels: the backend drops ${lostLines(cell.measured.dropped, lines)}.`,
       ),
   ];
 }

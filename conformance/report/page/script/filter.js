@@ -1,13 +1,11 @@
 // Choose the rows and columns that the address asks for.
 
-import { columnCount, columnOf, index, pictured } from "./data.js";
+import { columnCount, columnOf, index, pictured, unmet } from "./data.js";
 import { range } from "./dom.js";
+import { searchTests } from "./search.js";
 import { causeOf } from "./wording.js";
 
-const loweredIds = index.rows.map(([id]) => id.toLowerCase());
 const picturedRows = new Set([...pictured].map((place) => Math.floor(place / columnCount)));
-const groupTexts = index.groups.map((group) => group.flat().join(" ").toLowerCase());
-const kindTexts = index.kinds.map((kind) => kind.join(" ").toLowerCase());
 
 function lookMatches(look, { only, state, verdict, cause }) {
   const named = (part) => look.causes.includes(part) || causeOf(look) === part;
@@ -19,31 +17,28 @@ function lookMatches(look, { only, state, verdict, cause }) {
   );
 }
 
-/** A word may be in the id, the family, a tag, the description, the op, the dtype or the border. */
-function wordTest(word) {
-  const inGroup = groupTexts.map((text) => text.includes(word));
-  const inKind = kindTexts.map((text) => text.includes(word));
-  return (row, group, kind) => inGroup[group] || inKind[kind] || loweredIds[row].includes(word);
-}
-
 /**
  * Families with failures come first, then the small ones, which hold the written examples.
  * One that no backend runs comes last. In a family, failing cases come first, then those with pictures.
  */
 export function select(filters) {
-  const chosen = columnOf(filters.backend);
+  const [, setColumn, setRows] = index.sets[filters.set - 1] ?? [];
+  const inSet = filters.set && new Set(setRows);
+  const chosen = setColumn ?? columnOf(filters.backend);
   const columns = chosen < 0 ? range(columnCount) : [chosen];
   const wanted = index.looks.map((look) => lookMatches(look, filters));
-  const fails = index.looks.map((look) => look.state === "failed");
+  const fails = index.looks.map((look) => !look.ok);
   const runs = index.looks.map((look) => look.state !== "unsupported");
   const tagged = index.groups.map(([, tags]) => !filters.tag || tags.includes(filters.tag));
-  const words = (filters.q ?? "").toLowerCase().split(/\s+/).filter(Boolean).map(wordTest);
+  const words = searchTests(filters.q ?? "");
   const families = new Map();
   let total = 0;
   index.rows.forEach(([, group, kind], row) => {
     if (!tagged[group] || !words.every((test) => test(row, group, kind))) return;
-    let isWanted = false;
-    let isFailing = false;
+    if (inSet && !inSet.has(row)) return;
+    // A wrong expectation fails the row, and is no fault of any one backend.
+    let isFailing = unmet.has(row);
+    let isWanted = isFailing && !filters.state && !filters.verdict && !filters.cause;
     let isRun = false;
     for (const column of columns) {
       const code = index.codes[row * columnCount + column];

@@ -1,10 +1,10 @@
-// Draw one plane as coloured squares, with its numbers where there is room for them.
+// Draw one plane as coloured squares, with its axes, its scale, and its numbers where they fit.
 
-import { drawing, figure, svg } from "./dom.js";
+import { drawing, el, figure, range, svg } from "./dom.js";
 import { peakOf } from "./planes.js";
 import { briefNumber } from "./wording.js";
 
-const WIDEST = 310;
+const WIDEST = 290;
 const WIDEST_LINE = 960;
 const PER_CHARACTER = 6.4;
 // Above this strength of colour, a number on it would be hard to read.
@@ -12,6 +12,40 @@ const STRONGEST_UNDER_TEXT = 0.55;
 
 export function strike(x, y, side) {
   return svg("path", { class: "strike", d: `M${x} ${y + side}l${side} ${-side}` });
+}
+
+/** Draw with indices along the left and the bottom. Each tick is its place and its text. */
+export function withAxes([width, height], label, [down, across], ...children) {
+  const left = Math.max(0, ...down.map(([, text]) => 4 + 6 * String(text).length));
+  const ticks = [
+    down.map(([y, text]) => svg("text", { class: "tick end", x: -3, y }, String(text))),
+    across.map(([x, text]) => svg("text", { class: "tick", x, y: height + 8 }, String(text))),
+  ];
+  const moved = svg("g", { transform: `translate(${left} 0)` }, children, ticks);
+  return drawing(left + width + 8, height + 13, label, moved);
+}
+
+/** A strip of colour between the values at its two ends. `kind` is a class of the style sheet. */
+export function scale(kind, low, high) {
+  const strip = el("span", { class: `strip ${kind}` });
+  return el("p", { class: "scale" }, briefNumber(low), strip, briefNumber(high));
+}
+
+function ticksOf(count, first, side, room) {
+  const step = Math.ceil(room / side);
+  return range(count)
+    .filter((place) => (first + place) % step === 0 || count === 1)
+    .map((place) => [(place + 0.5) * side, first + place]);
+}
+
+function scaleOf(values, peak) {
+  const others = values.filter((value) => !Number.isFinite(value)).length;
+  const rest = others ? "the rest 0" : "all 0";
+  const words = [others && `${others} NaN or ∞`, !peak && others < values.length && rest];
+  return [
+    peak > 0 && scale("diverging", -peak, peak),
+    words.some(Boolean) && el("p", { class: "scale" }, words.filter(Boolean).join(", ")),
+  ];
 }
 
 /** `isWrong` takes a value's number in the plane; `isDropped` its row and column in the tensor. */
@@ -43,11 +77,13 @@ export function heatmap(title, plane, { peak = peakOf(plane), isWrong, isDropped
     const classes = `square ${tone}${side < 12 ? " fine" : ""}`;
     return svg("rect", { ...box, class: classes, "fill-opacity": opacity }, hint);
   });
-  const summary = values.length <= 25 ? texts.join(", ") : `up to ±${briefNumber(peakOf(plane))}`;
-  const picture = drawing(columns * side, rows * side, `${title}: ${summary}`, squares, marks);
-  const caption = [
-    note ?? plane.label,
-    !hasNumbers && (values.every((value) => value === 0) ? "all 0" : `up to ±${briefNumber(peak)}`),
+  const label = `${title}: ${values.length <= 25 ? texts.join(", ") : `${values.length} values`}`;
+  const ticks = [
+    plane.isFlat ? [] : ticksOf(rows, plane.top, side, 18),
+    ticksOf(columns, plane.left, side, 8 + 6 * String(plane.left + columns).length),
   ];
-  return figure(title, caption.filter(Boolean).join(" · "), picture);
+  const picture = withAxes([columns * side, rows * side], label, ticks, squares, marks);
+  // A row of numbers scrolls on a narrow screen, since shrinking would make it unreadable.
+  const holder = plane.isFlat ? el("div", { class: "wide", tabindex: 0 }, picture) : picture;
+  return figure(title, note ?? plane.label, holder, scaleOf(values, peak));
 }

@@ -1,13 +1,15 @@
-// The table of cases by backends. It draws only the first rows of each family until asked for more.
+// The table of cases by backends. Each family is one row of counts until it is unfolded.
 
-import { address, hrefWith } from "./address.js";
-import { columnCount, index, lookAt, pictured, rowAt } from "./data.js";
+import { address, FILTERS, go, hrefWith } from "./address.js";
+import { columnCount, index, lookAt, pictured, rowAt, unmet } from "./data.js";
 import { el, show } from "./dom.js";
 import { VIEWS, viewNamed } from "./faces.js";
 import { counted, describeProblem, mark } from "./wording.js";
 
 const FIRST_ROWS = 100;
 const FEWEST_ROWS = 3;
+// A selection of at most this many cases starts unfolded.
+const FEW_ROWS = 40;
 const MORE_ROWS = 100;
 const FAMILIES_AT_ONCE = 30;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
@@ -32,29 +34,57 @@ function matrixCell(number, row, column, view) {
 
 function matrixRow(number, columns, view) {
   const row = rowAt(number);
-  const line = el("small", {}, describeProblem(row.problem, row.layers));
+  const line = el("small", {}, describeProblem(row));
+  const warning = unmet.has(number) && el("strong", {}, mark("failed"), " wrong expectation");
   return el(
     "tr",
-    { class: "case" },
-    el("th", { scope: "row", title: row.description || null }, el("span", {}, row.id), line),
+    { class: warning ? "case is-failed" : "case" },
+    el(
+      "th",
+      { scope: "row", title: row.description || null },
+      el("span", {}, row.id),
+      warning,
+      line,
+    ),
     view.reference && el("td", { class: "absent reference" }, view.reference(row)),
     columns.map((column) => matrixCell(number, row, column, view)),
   );
 }
 
-function familyCounts(rows, column) {
-  const counts = {};
+/** Count a family's cells in one column by what the view says of them. */
+function familyCounts(rows, column, view) {
+  const counts = new Map();
   for (const row of rows) {
-    const state = lookAt(row, column)?.state;
-    counts[state] = (counts[state] ?? 0) + 1;
+    const look = lookAt(row, column);
+    const tone = look && (view === VIEWS.agreement ? look.state : view.face(look, rowAt(row))[0]);
+    counts.set(tone, (counts.get(tone) ?? 0) + 1);
   }
   const parts = Object.entries(index.states)
-    .filter(([state]) => counts[state])
+    .filter(([state]) => counts.has(state))
     .map(([state, [, words]]) => {
-      const unit = el("span", { class: "unseen" }, ` ${words}`);
-      return el("span", { title: words }, mark(state), counts[state].toLocaleString("en"), unit);
+      const isUntold = state === "unsupported" && view !== VIEWS.agreement;
+      const title = isUntold ? "do not show it" : words;
+      const unit = el("span", { class: "unseen" }, ` ${title}`);
+      return el("span", { title }, mark(state), counts.get(state).toLocaleString("en"), unit);
     });
-  return el("td", {}, el("div", {}, parts));
+  const fails = counts.has("failed") || counts.has("unavailable");
+  return el("td", { class: fails && "is-failed" }, el("div", {}, parts));
+}
+
+/** `unfold` lists the families that the reader has unfolded, or folded if they start unfolded. */
+function toggled() {
+  return new Set(address.unfold?.split("/"));
+}
+
+function foldButton(name, isUnfolded) {
+  const click = () => {
+    const names = toggled();
+    if (!names.delete(name)) names.add(name);
+    go({ unfold: [...names].join("/") }, { refine: true });
+    [...holder.querySelectorAll(".family button")].find(({ value }) => value === name)?.focus();
+  };
+  const attributes = { type: "button", value: name, click, "aria-expanded": String(isUnfolded) };
+  return el("button", attributes, name);
 }
 
 /** Draw the first items before `end`, a `tr` or a `tfoot`, which gets a button that draws more. */
@@ -65,6 +95,7 @@ function appendInSteps(end, items, steps) {
   const click = () => {
     const added = appendInSteps(end, rest, { ...steps, first: step });
     moveFocus(added[0].querySelector("a"));
+    if (!added[0].querySelector("a")) added[0].querySelector("button")?.focus();
   };
   const words = `Show ${rest.length > step ? `${step} of ` : ""}${counted(rest.length, noun)}`;
   const button = el("button", { type: "button", click }, words);
@@ -74,18 +105,20 @@ function appendInSteps(end, items, steps) {
   return drawn;
 }
 
-function familyBody({ name, rows }, columns, view, first, span) {
-  const title = el("th", { scope: "rowgroup" }, name || "cases", " ");
-  title.append(el("small", {}, counted(rows.length, "case")));
-  const counts = columns.map((column) => familyCounts(rows, column));
+function familyBody({ name, rows, isFailing }, columns, view, { first, span, startsUnfolded }) {
+  const isUnfolded = startsUnfolded !== toggled().has(name || "cases");
+  const size = el("small", {}, counted(rows.length, "case"));
+  const title = el("th", { scope: "rowgroup" }, foldButton(name || "cases", isUnfolded), " ", size);
+  const counts = columns.map((column) => familyCounts(rows, column, view));
   const more = el("tr", { class: "more" });
   const head = el(
     "tr",
-    { class: "family" },
+    { class: isFailing ? "family is-failed" : "family" },
     title,
     view.reference && el("td", { class: "reference" }),
     counts,
   );
+  if (!isUnfolded) return el("tbody", {}, head);
   const body = el("tbody", {}, head, more);
   const draw = (row) => matrixRow(row, columns, view);
   // A button that hides only a row or two saves no room.
@@ -94,7 +127,7 @@ function familyBody({ name, rows }, columns, view, first, span) {
   return body;
 }
 
-export function drawMatrix({ columns, families }) {
+export function drawMatrix({ columns, families, total }) {
   const view = VIEWS[viewNamed(address.view)];
   const names = columns.map((column) => {
     const { label, version } = index.backends[column];
@@ -105,8 +138,10 @@ export function drawMatrix({ columns, families }) {
   const span = head.children.length;
   const foot = el("tfoot", {}, el("tr", { class: "more" }));
   const table = el("table", {}, el("thead", {}, head), foot);
-  const first = Math.max(Math.floor(FIRST_ROWS / families.length), FEWEST_ROWS);
-  const draw = (family) => familyBody(family, columns, view, first, span);
+  const isFiltered = FILTERS.some((name) => address[name]);
+  const startsUnfolded = isFiltered || total <= FEW_ROWS || families.length === 1;
+  const first = Math.max(Math.floor(FIRST_ROWS / (isFiltered ? families.length : 1)), FEWEST_ROWS);
+  const draw = (family) => familyBody(family, columns, view, { first, span, startsUnfolded });
   const steps = { first: FAMILIES_AT_ONCE, step: FAMILIES_AT_ONCE };
   appendInSteps(foot, families, { ...steps, noun: "more group", span, draw });
   holder.hidden = false;

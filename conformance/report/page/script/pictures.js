@@ -3,6 +3,7 @@
 import { el, picker, range, section, show } from "./dom.js";
 import { heatmap } from "./heatmap.js";
 import { errorsOf, peakOf, planarAxes, planeOf, turned } from "./planes.js";
+import { wholeFigures } from "./whole.js";
 import { briefNumber, counted, times } from "./wording.js";
 
 // Every operator maps between three spaces. These are the leading axes of each; 3-D adds the last.
@@ -91,7 +92,7 @@ function operandFigures({ tensors, problem }, plane, dropped, chosen) {
         "div",
         { class: "figures" },
         heatmap("Kernel", kernel),
-        heatmap("Turned 180°", turned(opposite), { note: "for comparison" }),
+        opposite && heatmap("Turned 180°", turned(opposite), { note: "for comparison" }),
       ),
     added !== undefined && heatmap("Bias", one),
   ];
@@ -116,8 +117,8 @@ function outputFigures({ tensors, problem, cell }, plane, dropped) {
   ];
   const isRounded = errors && cell.verdict === "agree" && peakOf(errors) > 0;
   const notes = [
-    actual && !isComparable && "The shapes differ, so there is no map of errors.",
-    isRounded && `Errors of up to ${briefNumber(peakOf(errors))} are within the derived limit.`,
+    tensors.actual && !isComparable && "The shapes differ, so there is no map of errors.",
+    isRounded && `Errors of up to ${briefNumber(peakOf(errors))} are within the tolerance.`,
     isDropped && isComparable && gradientNote(actual, isDropped),
   ];
   return [figures, notes];
@@ -125,21 +126,20 @@ function outputFigures({ tensors, problem, cell }, plane, dropped) {
 
 function sceneNotes({ scene, tensors, layers }) {
   const total = tensors.expected?.shape.reduce((product, side) => product * side);
-  const isCut = Object.values(tensors).some(({ shape, size }) => times(shape) !== times(size));
+  const isCut = Object.values(tensors).some((t) => !t.span && times(t.shape) !== times(t.size));
   return [
-    layers.length > 1 && `This is layer ${(scene.layer ?? 0) + 1}, judged on data of its own.`,
+    layers.length > 1 && `This is layer ${scene.layer + 1}, judged on data of its own.`,
     scene.is_measurement && "The case's own numbers passed. This call lit one line of pixels.",
     scene.wrong &&
       `Red frames mark what differs from the reference: ${scene.wrong.toLocaleString("en")} of ` +
         `${counted(total, "output")}. The worst is at [${scene.focus.join(", ")}].`,
-    isCut && `Large tensors are cut down${scene.wrong ? " around it" : ""}.`,
+    isCut && `These maps zoom in on ${scene.wrong ? "that place" : "a part of each large tensor"}.`,
+    tensors["expected.whole"] && "On the whole pictures, a green frame marks the zoom.",
   ];
 }
 
 export function numbersSection(details) {
-  const { scene, tensors, record, layers } = details;
-  const problem = layers[scene.layer ?? 0];
-  const shown = { ...details, problem };
+  const { scene, tensors, problem } = details;
   const choices = choicesOf(tensors, problem.op);
   const outputAxes = axesOf("expected", problem.op);
   const chosen = { item: 0, channel: 0, filter: 0 };
@@ -147,9 +147,9 @@ export function numbersSection(details) {
   for (const [axis, name] of outputAxes.entries())
     chosen[name] = scene.focus?.[axis] ?? chosen[name];
   if (problem.op === "grad-kernel") chosen.channel = chosen.member ?? 0;
+  else if (problem.op !== "conv") chosen.filter = choices.filter?.[0] ?? 0;
   const worst = { ...chosen };
-  // The first layer's dropped pixels are those of the whole stack, and not of one call.
-  const dropped = layers.length === 1 && !scene.is_measurement && record.dropped;
+  const dropped = !scene.is_measurement && details.dropped;
   const body = el("div");
   const menus = Object.entries(pickerTitles(problem.op))
     .filter(([name]) => choices[name]?.length > 1)
@@ -169,17 +169,21 @@ export function numbersSection(details) {
       const wanted = axesOf(role, problem.op).map((name) => ({ ...chosen, ...changes })[name]);
       return tensors[role] && planeOf(tensors[role], wanted);
     };
-    const [outputs, notes] = outputFigures(shown, plane, dropped);
+    const [outputs, notes] = outputFigures(details, plane, dropped);
     show(
       body,
       el(
         "div",
         { class: "figures apart" },
-        [operandFigures(shown, plane, dropped, chosen), outputs].map((figures) =>
+        [operandFigures(details, plane, dropped, chosen), outputs].map((figures) =>
           el("div", { class: "figures" }, figures),
         ),
       ),
-      el("p", { id: "picture-notes" }, [...sceneNotes(shown), ...notes].filter(Boolean).join(" ")),
+      el(
+        "p",
+        { id: "picture-notes" },
+        [...sceneNotes(details), ...notes].filter(Boolean).join(" "),
+      ),
     );
   }
 
@@ -188,6 +192,7 @@ export function numbersSection(details) {
   const key = `Blue is positive, orange negative, violet NaN or ∞.${isStruck ? " Dropped pixels are struck through." : ""}`;
   return section(
     "Numbers",
+    wholeFigures(details, problem.op === "grad-input" ? { output: dropped } : { input: dropped }),
     menus.length > 0 && el("div", { class: "fields" }, menus),
     body,
     el("p", { class: "quiet" }, key),

@@ -10,15 +10,16 @@ export function planarAxes(tensor) {
 }
 
 /**
- * Return the plane at the given indices of the leading axes, or the nearest one in the box.
+ * Return the plane at the given indices of the leading axes, if the box holds it.
  * `at` says which it is, and `top` and `left` where in the whole plane its values start.
  */
 export function planeOf(tensor, wanted) {
   const { shape, start, size } = tensor;
   const leading = shape.length - planarAxes(tensor);
-  const at = start
-    .slice(0, leading)
-    .map((first, axis) => Math.min(Math.max(wanted[axis], first), first + size[axis] - 1));
+  const at = wanted.slice(0, leading);
+  if (at.some((place, axis) => !(place >= start[axis] && place < start[axis] + size[axis]))) {
+    return undefined;
+  }
   const [rows, columns] = [1, ...size.slice(leading)].slice(-2);
   const [top, left] = [0, ...start.slice(leading)].slice(-2);
   const number = at.reduce((flat, place, axis) => flat * size[axis] + place - start[axis], 0);

@@ -35,7 +35,7 @@ function coverageOf({ size, kernel, stride, dilation, before, windows }, border)
 }
 
 /** Lay out one axis. A long one shows its two ends, where everything of interest happens. */
-function linesOf(axis, border) {
+function linesOf(axis, border, lost = []) {
   const { size, before, after, dilation, stride } = axis;
   const span = dilation * (axis.kernel - 1) + 1;
   const starts = [-before, Math.max(axis.windows - 1, 0) * stride - before];
@@ -54,7 +54,7 @@ function linesOf(axis, border) {
       position,
       isPixel: position >= 0 && position < size,
       isBeyond: position >= size + Math.max(after, 0),
-      coverage: coverage[position],
+      coverage: lost.includes(position) ? 0 : coverage[position],
       spanned,
       tapped: starts.map((start, end) => spanned[end] && (position - start) % dilation === 0),
     };
@@ -70,9 +70,9 @@ function windowFrame(rows, columns, side, end) {
   return svg("rect", { x, y, width, height, rx: 2, class: `window ${end ? "last" : "first"}` });
 }
 
-function gridDrawing(problem, [down, across], label) {
+function gridDrawing(problem, [down, across], lost, label) {
   const isValid = problem.axes.every((axis) => axis.windows > 0 && axis.size > 0);
-  const [rows, columns] = [down, across].map((axis) => linesOf(axis, problem.border));
+  const [rows, columns] = [down, across].map((axis, n) => linesOf(axis, problem.border, lost[n]));
   const side = Math.max(Math.min(Math.floor(440 / Math.max(rows.length, columns.length)), 28), 14);
   const most = (lines) => Math.max(1, ...lines.map((line) => line.coverage ?? 0));
   const peak = most(rows) * most(columns);
@@ -110,10 +110,20 @@ function gridDrawing(problem, [down, across], label) {
   return drawing(columns.length * side, rows.length * side, label, parts, frames);
 }
 
-function gridFigures(title, problem) {
+/** A negative pad cuts pixels off, and a transposed convolution's pad crops its output. */
+function padsText({ before, after }, isTransposed) {
+  const side = (cells, where) => {
+    const verb = (isTransposed ? ["extend", "crop"] : ["cut", "pad"])[cells < 0 ? 0 : 1];
+    return cells !== 0 && `${verb} ${Math.abs(cells)} ${where}`;
+  };
+  const sides = [side(before, "before"), side(after, "after")].filter(Boolean);
+  return sides.length ? ` (${sides.join(", ")})` : "";
+}
+
+/** `dropped` adds the pixels that a later layer of a stack loses. */
+function gridFigures(title, problem, dropped) {
   const { axes } = problem;
   const names = index.lines[axes.length];
-  const verb = problem.op === "conv-transpose" ? "crop" : "pad";
   // A volume is shown from the front and from above.
   const faces = {
     1: [[-1, 0]],
@@ -126,13 +136,17 @@ function gridFigures(title, problem) {
   return faces.map((face) => {
     const note = face
       .filter((n) => axes[n])
-      .map((n) => {
-        const { size, before, after } = axes[n];
-        return counted(size, names[n]) + (before || after ? ` (${verb} ${before}+${after})` : "");
-      })
+      .map(
+        (n) => counted(axes[n].size, names[n]) + padsText(axes[n], problem.op === "conv-transpose"),
+      )
       .join(", ");
     const pair = face.map((n) => axes[n] ?? UNIT_AXIS);
-    return figure(title, note, gridDrawing(problem, pair, `${title}: the padded grid, ${note}`));
+    const lost = face.map((n) => dropped?.[n]);
+    return figure(
+      title,
+      note,
+      gridDrawing(problem, pair, lost, `${title}: the padded grid, ${note}`),
+    );
   });
 }
 
@@ -146,20 +160,21 @@ function swatch(classes, words) {
   );
 }
 
-export function windowsSection({ problem, solved, layers, cell, backend }) {
+export function windowsSection({ problem, solved, layers, layer, dropped, backend }) {
   const isTransposed = problem.op === "conv-transpose";
+  const lostWords = layers.length > 1 ? "reaches no output of the stack" : "dropped pixel";
   const words = isTransposed
     ? ["first input's stamp", "last input's stamp", "cropped", "no input reaches it"]
-    : ["first window", "last window", `padding (${problem.border})`, "dropped pixel"];
+    : ["first window", "last window", `padding (${problem.border})`, lostWords];
   const count = isTransposed
     ? "The grid is the output. A number counts the inputs that add to that pixel"
     : "A number counts the windows that read that pixel";
   return section(
-    `Windows${layers.length > 1 ? ` of layer ${(cell?.layer ?? 0) + 1}` : ""}`,
+    `Windows${layers.length > 1 ? ` of layer ${layer + 1}` : ""}`,
     el(
       "div",
       { class: "figures" },
-      gridFigures("Reference", problem),
+      gridFigures("Reference", problem, layers.length > 1 && dropped),
       solved && gridFigures(backend.label, solved),
     ),
     el(

@@ -22,6 +22,7 @@ export function causeOf(look) {
 }
 
 export function verdictText(look) {
+  if (look.is_surprise && look.verdict === "agree") return "unexpected pass";
   return look.defect ? "known defect" : causeOf(look) || look.verdict;
 }
 
@@ -30,14 +31,9 @@ function perAxis(values) {
 }
 
 /** One line that tells a case from its neighbours, leaving out whatever is at its default. */
-export function describeProblem(problem, layers = 1) {
+export function describeProblem({ problem, input, kernel, layers }) {
   const { op, axes, groups } = problem;
   const along = (name) => axes.map((axis) => axis[name]);
-  const input =
-    op === "conv-transpose"
-      ? [problem.batch, problem.filters, ...along("windows")]
-      : [problem.batch, problem.channels, ...along("size")];
-  const kernel = [problem.filters, problem.channels / groups, ...along("kernel")];
   const pads = axes.map((a) => (a.before === a.after ? a.before : `${a.before}+${a.after}`));
   const parts = [
     op !== "conv" && op,
@@ -63,4 +59,8 @@ export function briefNumber(value, room = 6) {
     return value.toExponential(Math.max(room - 6, 0)).replace("e+", "e");
   }
   return value.toPrecision(Math.max(room - 3, Math.floor(Math.log10(size)) + 1));
+}
+
+export function sentence(text) {
+  return text && `${text[0].toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? "" : "."}`;
 }

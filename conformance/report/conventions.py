@@ -1,16 +1,17 @@
 """The table of conventions: what this run's cells show of each backend."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from conformance.judge.failure_kinds import example_rank
 from conformance.reference.convention import REFERENCE, Convention, NonFinite, Rounding
 from conformance.reference.dtypes import DTYPES
 from conformance.reference.geometry import BORDERS, Axis, Border, same_pads
 from conformance.reference.problem import Problem
-from conformance.report.page.grid import Grid
+from conformance.report.grid import Grid
 from conformance.results.pictures import Sign
 from conformance.results.schema import CaseRecord, Cell
 
@@ -37,9 +38,13 @@ _TREATMENTS: dict[NonFinite, str] = {
 
 class Evidence(NamedTuple):
     cell: Cell
-    given: Problem
+    case: CaseRecord
     solved: Problem
     signs: tuple[Sign, ...]
+
+    @property
+    def given(self) -> Problem:
+        return self.case.layers[0]
 
     @property
     def convention(self) -> Convention:
@@ -62,9 +67,10 @@ class Topic:
 @dataclass(slots=True)
 class Behaviour:
     text: str
-    example: str
-    """The id of a case that shows it."""
-    count: int
+    rows: list[int]
+    """The rows of the cases that show it."""
+    example: int
+    """The clearest of those."""
     departs: bool
     """It is not what the reference does."""
     is_refusal: bool
@@ -80,15 +86,15 @@ class Line:
 def _flip(evidence: Evidence) -> str | None:
     if "flip-axis" in evidence.cell.causes:
         return "Mirrors some axes"
-    return {"yes": "Turns it 180°", "no": "No flip"}.get(evidence.cell.flip)
+    return {"yes": "Turns the kernel 180°", "no": "No flip"}.get(evidence.cell.flip)
 
 
 def _anchor(evidence: Evidence) -> str | None:
-    axis = next(filter(_has_anchor, evidence.solved.axes), None)
-    if axis is None:
-        return None
-    texts = {axis.span // 2 - 1: ANCHOR.reference, axis.span // 2: "Tap k/2"}
-    return texts.get(axis.before, "Off centre")
+    axes = list(filter(_has_anchor, evidence.solved.axes))
+    shifts = {axis.before - (axis.span - 1) // 2 for axis in axes}
+    if len(shifts) != 1:
+        return "Off centre" if shifts else None
+    return {0: ANCHOR.reference, 1: "Extra padding above and left"}.get(shifts.pop(), "Off centre")
 
 
 def _same(evidence: Evidence) -> str | None:
@@ -101,10 +107,21 @@ def _same(evidence: Evidence) -> str | None:
 
 
 def _size_rule(evidence: Evidence) -> str | None:
+    if evidence.cell.verdict == "mismatch":
+        return "Another size"
     if evidence.solved.output_shape == evidence.given.output_shape:
         return SIZE.reference
     rounds_up = any(rule.startswith("ceil") for rule in evidence.cell.shape_rule)
     return "Rounds up" if rounds_up else "Another size"
+
+
+def _dropped(evidence: Evidence) -> str | None:
+    own, due = evidence.cell.dropped, evidence.case.dropped
+    if own is None or due is None:
+        return None
+    if own == due:
+        return DROPPED.reference
+    return "Drops other pixels" if any(own) else "Reads every pixel"
 
 
 def _border(evidence: Evidence) -> str | None:
@@ -145,11 +162,19 @@ def _nan(evidence: Evidence) -> str | None:
 
 _ROWS = {"zeros": "00", "replicate": "aa", "reflect": "cb", "symmetric": "ba", "circular": "bc"}
 
-FLIP = Topic("Kernel flip", "correlate or convolve", "No flip", _flip)
+FLIP = Topic("Kernel flip", "correlation, or true convolution", "No flip", _flip)
 TRANSPOSED = Topic("Flip when transposed", "relative to the adjoint", "No flip", _flip)
-ANCHOR = Topic("Even-kernel anchor", "under “same”, after any flip", "Tap k/2 - 1", _anchor)
+ANCHOR = Topic(
+    "Even kernel",
+    "“same” must pad it unevenly",
+    "Extra padding below and right",
+    _anchor,
+)
 SAME = Topic("“same” with a stride", "for ceil(n / s) outputs", "Least padding", _same)
-SIZE = Topic("Size rule", "(n + pads - span) / s + 1", "Rounds down", _size_rule)
+SIZE = Topic("Output size", "(n + pads - span) / stride + 1", "Rounds down", _size_rule)
+DROPPED = Topic(
+    "Dropped edges", "pixels after the last window", "Drops the leftover pixels", _dropped
+)
 BORDER = {b: Topic(f"Border: {b}", f"{_ROWS[b]}|abc", "", _border, b) for b in BORDERS}
 OVERSIZED = Topic("Oversized kernel", "beyond the padded image", "Invalid", _oversized)
 OVERFLOW = Topic(
@@ -159,10 +184,13 @@ ROUNDING = Topic(
     "Integer rounding", "a sum with a fraction", _ROUNDINGS["nearest"], _rounding, is_sampled=True
 )
 NAN = Topic("NaN spread", "a NaN or Inf pixel", "Only its windows", _nan, is_sampled=True)
-TOPICS = FLIP, TRANSPOSED, ANCHOR, SAME, SIZE, *BORDER.values(), OVERSIZED, OVERFLOW, ROUNDING, NAN
+TOPICS = (
+    FLIP, TRANSPOSED, ANCHOR, SAME, SIZE, DROPPED, *BORDER.values(), OVERSIZED, OVERFLOW, ROUNDING,
+    NAN,
+)  # fmt: skip
 
 
-def conventions(grid: Grid) -> list[Line]:
+def conventions(grid: Grid, topics: Iterable[Topic] = TOPICS) -> list[Line]:
     """Return a line for each topic, with no entries where no case bears on it."""
     rows: dict[Topic, list[int]] = defaultdict(list)
     for row, case in enumerate(grid.results.cases):
@@ -170,7 +198,7 @@ def conventions(grid: Grid) -> list[Line]:
             rows[topic].append(row)
     return [
         Line(topic, [_entries(grid, topic, rows[topic], column) for column in range(grid.width)])
-        for topic in TOPICS
+        for topic in topics
     ]
 
 
@@ -184,6 +212,8 @@ def _topics(case: CaseRecord) -> list[Topic]:
     if case.shape is None:
         return [OVERSIZED]
     topics = [FLIP, *_geometric_topics(problem.axes, problem.padding, problem.border)]
+    if SIZE in topics and any(case.dropped or ()) and all(a.stride <= a.span for a in problem.axes):
+        topics.append(DROPPED)
     if DTYPES[problem.dtype].is_integer:
         topics += OVERFLOW, ROUNDING
     elif "non_finite_input" in case.traits and "non_finite_weights" not in case.traits:
@@ -195,7 +225,11 @@ def _topics(case: CaseRecord) -> list[Topic]:
 def _geometric_topics(axes: tuple[Axis, ...], word: str | None, border: Border) -> list[Topic]:
     topics = []
     if word == "same":
-        if any(map(_has_anchor, axes)) and all(axis.stride == 1 for axis in axes):
+        if (
+            len(axes) == 2
+            and any(map(_has_anchor, axes))
+            and all(axis.stride == 1 for axis in axes)
+        ):
             topics.append(ANCHOR)
         if any(a.before != same_pads("(k-1)//2", a.size, a.span, a.stride)[0] for a in axes):
             topics.append(SAME)
@@ -239,14 +273,14 @@ def _entries(grid: Grid, topic: Topic, rows: list[int], column: int) -> list[Beh
     entries = [
         Behaviour(
             name if text == _NATIVE and name else text,
+            own,
             _example(grid, own, column),
-            len(own),
             _departs(topic, text),
             not readings,
         )
         for text, own in (readings or refusals).items()
     ]
-    return sorted(entries, key=lambda entry: -entry.count)[: None if readings else 1]
+    return sorted(entries, key=lambda entry: -len(entry.rows))[: None if readings else 1]
 
 
 def _departs(topic: Topic, text: str) -> bool:
@@ -256,16 +290,17 @@ def _departs(topic: Topic, text: str) -> bool:
 
 
 def _read(grid: Grid, topic: Topic, cell: Cell, place: int) -> str | None:
-    if cell.verdict not in ("agree", "mismatch" if topic is OVERSIZED else "differs"):
+    shows_wrong_shape = topic is OVERSIZED or (topic is SIZE and cell.aspect == "shape")
+    is_explained = cell.verdict == "differs" and topic is not OVERSIZED
+    if not (cell.verdict == "agree" or is_explained or (cell.is_wrong and shows_wrong_shape)):
         return None
-    given, picture = grid.results.cases[place // grid.width].layers[0], grid.pictures.get(place)
+    case, picture = grid.results.cases[place // grid.width], grid.pictures.get(place)
     signs = picture.scene.signs if picture else ()
-    return topic.read(Evidence(cell, given, grid.solved.get(place, given), signs))
+    return topic.read(Evidence(cell, case, grid.solved.get(place, case.layers[0]), signs))
 
 
-def _example(grid: Grid, rows: list[int], column: int) -> str:
-    """Prefer a case that has pictures, then one that somebody wrote to make a point."""
-    pictured = [grid.results.cases[r] for r in rows if r * grid.width + column in grid.pictures]
-    if not pictured:
-        return grid.results.cases[rows[0]].id
-    return min(pictured, key=lambda case: (case.id.endswith("]"), case.parameters)).id
+def _example(grid: Grid, rows: list[int], column: int) -> int:
+    """Return the clearest of the cases that have pictures, or else the first case."""
+    cases = grid.results.cases
+    pictured = [row for row in rows if row * grid.width + column in grid.pictures] or rows[:1]
+    return min(pictured, key=lambda row: example_rank(cases[row].layers, cases[row].tags))

@@ -1,13 +1,13 @@
 """Lay the cells out as cases by backends, and reduce each to what the matrix shows of it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Literal
 
 from msgspec import Struct
 
 from conformance.reference.convention import Cause, problem_under
 from conformance.reference.problem import Problem, Shape
-from conformance.results.pictures import Picture
+from conformance.results.pictures import Box, Picture
 from conformance.results.schema import Cell, Dropped, Flip, Results, Verdict
 
 State = Literal["failed", "unavailable", "defect", "baselined", "differs", "agree", "unsupported"]
@@ -26,7 +26,7 @@ MISSING = -1
 """The code of a cell that a merged or interrupted run lacks."""
 
 
-class Look(Struct, frozen=True, omit_defaults=True, gc=False):
+class Appearance(Struct, frozen=True, omit_defaults=True, gc=False):
     """Few cells differ in these, so the matrix is a list of small codes."""
 
     verdict: Verdict
@@ -37,11 +37,13 @@ class Look(Struct, frozen=True, omit_defaults=True, gc=False):
     flip: Flip
     emulated: bool
     proves_nothing: bool
+    is_surprise: bool
+    """It departs from the baseline."""
     shape: Shape | Literal["same"] | None
     dropped: Dropped | Literal["same"] | None
 
 
-def state_of(look: Look) -> State:
+def state_of(look: Appearance) -> State:
     if look.verdict == "unavailable":
         return "unavailable"
     if not look.ok:
@@ -65,11 +67,11 @@ class Grid:
         self.codes = [MISSING] * len(self.cells)
         self.solved: dict[int, Problem] = {}
         """The problem that a backend really solved, where that is not the one it was given."""
-        looks: dict[Look, int] = {}
+        looks: dict[Appearance, int] = {}
         for cell in results.cells:
             case = results.cases[row := rows[cell.case]]
             place = row * width + columns[cell.backend, cell.environment]
-            look = Look(
+            look = Appearance(
                 cell.verdict,
                 cell.causes,
                 cell.ok,
@@ -78,6 +80,7 @@ class Grid:
                 cell.flip,
                 bool(cell.emulated),
                 cell.proves_nothing,
+                bool(cell.surprise),
                 "same" if cell.shape == case.shape else cell.shape,
                 "same" if cell.dropped == case.dropped else cell.dropped,
             )
@@ -87,11 +90,20 @@ class Grid:
                 if (solved := problem_under(cell.convention, given)) != given:
                     self.solved[place] = solved
         self.looks = list(looks)
-        self.pictures: dict[int, Picture] = {
-            own: picture
-            for picture in results.gallery.pictures
-            if (own := self.place(picture.case, picture.backend, picture.environment)) is not None
-        }
+        self.pictures_of_layers: dict[int, list[Picture]] = defaultdict(list)
+        self.pictures: dict[int, Picture] = {}
+        """In a stack, that of the layer which the verdict is about."""
+        for picture in results.gallery.pictures:
+            own = self.place(picture.case, picture.backend, picture.environment)
+            if own is not None and (shown := self.cells[own]):
+                self.pictures_of_layers[own].append(picture)
+                if own not in self.pictures or picture.scene.layer == shown.layer:
+                    self.pictures[own] = picture
+
+    def boxes(self, place: int) -> dict[str, Box]:
+        """Return the stored numbers of a cell, by name."""
+        numbers = self.pictures[place].tensors if place in self.pictures else {}
+        return {name: self.results.gallery.tensors[number] for name, number in numbers.items()}
 
     def place(self, case: str, backend: str, environment: str) -> int | None:
         row, column = self.rows.get(case), self.columns.get((backend, environment))

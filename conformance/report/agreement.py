@@ -1,12 +1,12 @@
 """How often each two backends give the same answer."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
 
 from conformance.reference.convention import Convention
-from conformance.report.page.grid import Grid
+from conformance.report.grid import Grid
 
 _NOT_JUDGED, _UNEXPLAINED, _REFERENCE = -2, -1, 0
 
@@ -26,7 +26,7 @@ class Agreement:
 def agreement(grid: Grid) -> list[list[Agreement]]:
     """Return a square table, with the reference before the backends.
 
-    Two answers are the same if one convention reproduces both. A mismatch is like nothing else.
+    Two answers are the same if one convention reproduces both, or if their bits are equal.
     """
     answers, width = _answers(grid), grid.width
     table = [[Agreement() for _ in range(width + 1)] for _ in range(width + 1)]
@@ -54,8 +54,17 @@ def _answers(grid: Grid) -> list[int]:
         """Two rules for `same` may give equal pads, so the solved problem speaks for them."""
         return convention.without("same", "pads", "sizes", "stride", "dilation", "border")
 
+    identical: dict[tuple[int, str], list[int]] = defaultdict(list)
     for place, cell in enumerate(grid.cells):
         if cell is not None and cell.convention is not None:
             answer = beyond_geometry(cell.convention), grid.solved.get(place)
             answers[place] = numbers.setdefault(answer, len(numbers) + 1)
+        if cell is not None and cell.digest and answers[place] != _NOT_JUDGED:
+            identical[place // grid.width, cell.digest].append(place)
+    for places in identical.values():
+        number = max(answers[place] for place in places)
+        if number == _UNEXPLAINED:  # Any number will do that no other answer in this row has.
+            number = _NOT_JUDGED - 1 - places[0] % grid.width
+        for place in places:
+            answers[place] = number
     return answers

@@ -1,0 +1,65 @@
+"""Each backend's short answer on the flip, even kernels, the size rule and dropped edges."""
+
+from dataclasses import dataclass
+
+from conformance.reference.problem import LINE_NAMES, Problem
+from conformance.report import conventions
+from conformance.report.conventions import Behaviour, Topic
+from conformance.report.grid import Grid
+from conformance.results.schema import CaseRecord, Cell, Dropped
+from conformance.support.text import counted, first_few, listed
+
+QUESTIONS = conventions.FLIP, conventions.ANCHOR, conventions.SIZE, conventions.DROPPED
+
+
+@dataclass(frozen=True)
+class Answer:
+    behaviour: Behaviour
+    total: int
+    """The number of cases that show any behaviour of the backend on this question."""
+    place: int
+    case: CaseRecord
+    cell: Cell
+    solved: Problem
+    """These four are of the example."""
+
+    @property
+    def text(self) -> str:
+        count, text = len(self.behaviour.rows), self.behaviour.text
+        return (
+            text if count == self.total else f"{text} in {count:,} of {counted(self.total, 'case')}"
+        )
+
+    @property
+    def size_rule(self) -> tuple[str, ...]:
+        return self.cell.shape_rule or self.case.shape_rule
+
+
+def answers(grid: Grid) -> dict[Topic, list[Answer | None]]:
+    """Return an answer for each question and column, or None where no case shows one."""
+    lines = conventions.conventions(grid, QUESTIONS)
+    return {
+        line.topic: [_answer(grid, column, entries) for column, entries in enumerate(line.entries)]
+        for line in lines
+    }
+
+
+def _answer(grid: Grid, column: int, entries: list[Behaviour]) -> Answer | None:
+    if not entries or entries[0].is_refusal:
+        return None
+    # A departure is the answer even if it is rare, so that a summary never hides one.
+    shown = next((entry for entry in entries if entry.departs), entries[0])
+    place, case = shown.example * grid.width + column, grid.results.cases[shown.example]
+    cell, total = grid.cells[place], sum(len(entry.rows) for entry in entries)
+    assert cell is not None
+    return Answer(shown, total, place, case, cell, grid.solved.get(place, case.layers[0]))
+
+
+def dropped_text(dropped: Dropped) -> str:
+    """Name the dropped lines, as in `row 27 and column 27`."""
+    parts = [
+        f"{noun}{'s' * (len(lines) > 1)} {first_few(map(str, lines), len(lines))}"
+        for noun, lines in zip(LINE_NAMES[len(dropped)], dropped, strict=True)
+        if lines
+    ]
+    return listed(parts) or "nothing"

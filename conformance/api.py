@@ -1,7 +1,6 @@
 """`conformance.run` and `assert_conforms`. The `run` command calls the first of these."""
 
 import os
-import zlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -21,6 +20,7 @@ from conformance.report.terminal import summary
 from conformance.results.merging import set_environment
 from conformance.results.schema import Results
 from conformance.running.runner import Runner
+from conformance.support.files import checksum
 from conformance.support.interrupts import Interrupts
 
 PathLike = str | os.PathLike[str]
@@ -122,5 +122,4 @@ def _files_of(specs: list[BackendSpec]) -> list[Path]:
 
 
 def _fingerprint(cases: list[Case]) -> str:
-    ids = "\n".join(case.id for case in cases)
-    return f"{zlib.crc32(ids.encode()):08x}"
+    return checksum("\n".join(case.id for case in cases).encode())

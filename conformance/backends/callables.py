@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from conformance.support.interrupts import ENDINGS
+from conformance.support.interrupts import STOP_SIGNALS
 
 # A forked copy of a process that has used one of these waits for threads that it does not have.
 _THREADED_LIBRARIES = ("torch", "tensorflow", "jax", "onnxruntime", "openvino", "cupy", "numba")
@@ -52,8 +52,8 @@ def fork(
         from conformance.worker.supervisor import supervise
 
         os.setpgid(0, 0)
-        for ending in ENDINGS:
-            signal.signal(ending, signal.SIG_DFL)
+        for stop_signal in STOP_SIGNALS:
+            signal.signal(stop_signal, signal.SIG_DFL)
         for number in range(3):
             os.dup2(descriptors[number], number)
         sys.stdout, sys.stderr = (os.fdopen(n, "w", 1, closefd=False) for n in (1, 2))

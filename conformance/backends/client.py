@@ -76,12 +76,12 @@ class WorkerClient(Backend):
                 self._outgoing = memoryview(b"")
                 return
             if len(self._sent) == 1:  # Its time starts when it has the whole request.
-                self._heard_at = time.monotonic()
+                self._last_activity = time.monotonic()
 
     def _next_batch(self) -> bytes:
         batch, size = [], 0
         if not self._sent:
-            self._heard_at = time.monotonic()
+            self._last_activity = time.monotonic()
         while self._waiting and size < _BATCH_BYTES:
             job = self._waiting.popleft()
             if refusal := self.declaration.declines(job.request.problem):
@@ -114,13 +114,13 @@ class WorkerClient(Backend):
         self._reader.feed(data)
         try:
             if not self._has_greeted and (greeting := self._reader.greeting()):
-                self._meet(greeting)
+                self._accept_greeting(greeting)
             while self._sent and (outcome := self._reader.outcome(self._sent[0].request)):
                 self._answer(outcome)
-                self._heard_at = time.monotonic()
+                self._last_activity = time.monotonic()
             # A long reply is not late because the host was slow to take it.
             if self._reader.awaits_payload:
-                self._heard_at = time.monotonic()
+                self._last_activity = time.monotonic()
         except ProtocolError as error:
             self._fail("error", f"broke the protocol: {error}")
 
@@ -131,10 +131,10 @@ class WorkerClient(Backend):
         limit = self._timeout
         if not self._has_greeted:
             limit = max(limit, _FRAMEWORK_IMPORT_SECONDS if self.spec.built_in else _IMPORT_SECONDS)
-        if now - self._heard_at > limit:
+        if now - self._last_activity > limit:
             self._lost_seconds += limit
             self._fail("timeout", f"gave no answer in {limit:g} s")
-        elif now - self._heard_at > 0.5 and self.process.has_ended():
+        elif now - self._last_activity > 0.5 and self.process.has_ended():
             self._fail("crash")  # Something that it started keeps the pipe open.
 
     def restart(self) -> None:
@@ -147,9 +147,9 @@ class WorkerClient(Backend):
         elif self.process is None and self.unavailable is None:  # A restart was interrupted.
             self._connect()
 
-    def yield_priority(self) -> None:
+    def lower_priority(self) -> None:
         if self.process is not None:
-            self.process.yield_priority()
+            self.process.lower_priority()
 
     def stop(self) -> None:
         if self.process is not None:
@@ -160,7 +160,7 @@ class WorkerClient(Backend):
         self._has_greeted = False
         self._reader = ReplyReader()
         self._outgoing = memoryview(b"")
-        self._heard_at = time.monotonic()
+        self._last_activity = time.monotonic()
         self._waiting.extendleft(reversed(self._sent))
         self._sent.clear()
         try:
@@ -170,7 +170,7 @@ class WorkerClient(Backend):
             program = self.spec.command[0] if self.spec.command else self.spec.python
             self.give_up(f"cannot run {program}: {error.strerror}")
 
-    def _meet(self, greeting: Greeting) -> None:
+    def _accept_greeting(self, greeting: Greeting) -> None:
         try:
             if greeting.misused is not None:
                 raise UsageError(greeting.misused)
@@ -185,7 +185,7 @@ class WorkerClient(Backend):
             self.give_up(f"{greeting.unavailable}. {hint or ''}".strip())
             return
         if self.greeting is not None:
-            self._lost_seconds += time.monotonic() - self._heard_at
+            self._lost_seconds += time.monotonic() - self._last_activity
         self.greeting, self._has_greeted = greeting, True
 
     def _end_process(self, grace: float) -> tuple[int, str]:
@@ -201,10 +201,10 @@ class WorkerClient(Backend):
 
     def _fail(self, failure: FailureKind, reason: str = "") -> None:
         had_greeted = self._has_greeted
-        status, last_words = self._end_process(grace=1 if failure == "crash" else 0)
+        status, last_output = self._end_process(grace=1 if failure == "crash" else 0)
         reason = f"the worker {reason or describe_status(status)}"
-        if failure == "crash" and last_words:
-            reason += f". It last printed: {last_words}"
+        if failure == "crash" and last_output:
+            reason += f". It last printed: {last_output}"
         if not had_greeted:
             self.give_up(f"while starting, {reason}")
             return

@@ -20,7 +20,7 @@ def launch(specs: Iterable[BackendSpec]) -> list[BackendSpec]:
             with contextlib.suppress(OSError):
                 specs[index] = dataclasses.replace(spec, process=(process := Process(spec)))
                 if has_slow_import and spec.built_in not in _SLOW_TO_IMPORT:
-                    process.yield_priority()
+                    process.lower_priority()
     return specs
 
 

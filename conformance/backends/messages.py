@@ -18,8 +18,8 @@ from conformance.support.text import dimensions
 MAX_HEADER_BYTES = 1 << 22
 MAX_PAYLOAD_BYTES = 1 << 32
 # An output of the wrong shape is worth a diagnosis, but not the host's memory.
-_ALWAYS_TAKEN_BYTES = 1 << 26
-_MOST_OVERSIZED = 16
+_ALWAYS_READ_BYTES = 1 << 26
+_OVERSIZE_FACTOR = 16
 
 Count = Annotated[int, Meta(ge=0, le=MAX_PAYLOAD_BYTES)]
 FailureKind = Literal["unsupported", "error", "crash", "timeout", "unavailable"]
@@ -169,9 +169,9 @@ def _dtype_of(name: str) -> np.dtype[Any]:
 def _check(reply: Reply, request: Request) -> None:
     if reply.id != request.id:
         raise ProtocolError(f"it answered request {request.id} with the id {reply.id}")
-    if reply.bytes > _ALWAYS_TAKEN_BYTES:
+    if reply.bytes > _ALWAYS_READ_BYTES:
         expected = request.problem.output_shape
-        if reply.bytes > _MOST_OVERSIZED * (len(request.encoded) + 8 * math.prod(expected)):
+        if reply.bytes > _OVERSIZE_FACTOR * (len(request.encoded) + 8 * math.prod(expected)):
             raise ProtocolError(
                 f"expected shape {dimensions(expected)}, got {dimensions(reply.shape)}, "
                 "which is too large to read"

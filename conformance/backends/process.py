@@ -12,12 +12,12 @@ from pathlib import Path
 
 from conformance.backends import callables
 from conformance.backends.spec import BackendSpec
-from conformance.worker import BLACK_BOX, HANDED_OVER
+from conformance.worker import BLACK_BOX, PICKLED
 
 _BOOT = Path(__file__).parents[1] / "worker" / "boot.py"
 _PIPE_BYTES = 1 << 20
 _LOG_TAIL_BYTES = 600
-_COURTESY = 5
+_NICE_INCREMENT = 5
 # Idle threads that spin would take the cores from the other workers. The libraries under test
 # keep their own thread counts, since those decide which code runs.
 _QUIET_THREADS = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0", "OPENBLAS_NUM_THREADS": "1"}
@@ -38,28 +38,28 @@ class Process:
         self.log, log = _pipe()
         os.set_blocking(self.log, False)
         self._control, control = socket.socketpair()
-        nothing = os.open(os.devnull, os.O_RDONLY)
+        devnull = os.open(os.devnull, os.O_RDONLY)
         # Position in this list is the descriptor's number in the worker.
-        theirs = [nothing, log, os.dup(log), *self._open_pipes(), control.detach()]
-        theirs = [_out_of_the_way(descriptor) for descriptor in theirs]
+        worker_ends = [devnull, log, os.dup(log), *self._open_pipes(), control.detach()]
+        worker_ends = [_renumber(descriptor) for descriptor in worker_ends]
         lifeline, self._lifeline = os.pipe()
         _running.add(self)
         try:
-            self._pid = self._start(spec, theirs[:-1] if spec.command else theirs)
-            self._watcher = _watch(self._pid, lifeline)
+            self._pid = self._start(spec, worker_ends[:-1] if spec.command else worker_ends)
+            self._watchdog = _start_watchdog(self._pid, lifeline)
         except OSError:
-            self.disown()
+            self.close_pipes()
             self._scratch.close()
             raise
         finally:
-            for descriptor in (*theirs, lifeline):
+            for descriptor in (*worker_ends, lifeline):
                 os.close(descriptor)
 
     def _open_pipes(self) -> list[int]:
-        (their_requests, self.requests), (self.replies, their_replies) = _pipe(), _pipe()
+        (worker_requests, self.requests), (self.replies, worker_replies) = _pipe(), _pipe()
         os.set_blocking(self.requests, False)
         os.set_blocking(self.replies, False)
-        return [their_requests, their_replies]
+        return [worker_requests, worker_replies]
 
     def _start(self, spec: BackendSpec, descriptors: list[int]) -> int:
         if spec.command:
@@ -68,11 +68,11 @@ class Process:
         if not isinstance(target, str):
             stored = callables.store(target)
             if stored is None:
-                return callables.fork(target, spec.is_black_box, descriptors, _disown_all)
+                return callables.fork(target, spec.is_black_box, descriptors, _close_all_pipes)
             file = self._scratch.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
             file.write(stored)
             file.flush()
-            target, search_path = HANDED_OVER + file.name, sys.path
+            target, search_path = PICKLED + file.name, sys.path
         target = BLACK_BOX + target if spec.is_black_box else target
         return _spawn([spec.python, os.fspath(_BOOT), target, *search_path], descriptors)
 
@@ -85,9 +85,9 @@ class Process:
             if self.shows_log:
                 sys.stderr.write(data.decode(errors="replace"))
 
-    def yield_priority(self) -> None:
+    def lower_priority(self) -> None:
         with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PGRP, self._pid, os.nice(0) + _COURTESY)
+            os.setpriority(os.PRIO_PGRP, self._pid, os.nice(0) + _NICE_INCREMENT)
 
     def has_ended(self) -> bool:
         """Say whether the process is gone, without freeing its number for another to take."""
@@ -100,15 +100,15 @@ class Process:
         Return None where there is no supervisor, so that the process must be stopped instead.
         """
         stale = self.requests, self.replies
-        theirs = self._open_pipes()
+        worker_ends = self._open_pipes()
         try:
             self._control.settimeout(30)
-            socket.send_fds(self._control, [b"r"], theirs)
+            socket.send_fds(self._control, [b"r"], worker_ends)
             answer = self._control.recv(4, socket.MSG_WAITALL)
         except OSError:
             answer = b""
         finally:
-            for descriptor in (*theirs, *stale):
+            for descriptor in (*worker_ends, *stale):
                 os.close(descriptor)
         self.drain_log()
         return int.from_bytes(answer, "little") if answer else None
@@ -124,12 +124,12 @@ class Process:
                     kill(self._pid, signal.SIGKILL)
             self._status = os.waitpid(self._pid, 0)[1]
             self.drain_log()
-            self.disown()
-            os.waitpid(self._watcher, 0)
+            self.close_pipes()
+            os.waitpid(self._watchdog, 0)
             self._scratch.close()
         return self._status
 
-    def disown(self) -> None:
+    def close_pipes(self) -> None:
         """Close the host's ends of the pipes."""
         _running.discard(self)
         for descriptor in self.requests, self.replies, self.log, self._lifeline:
@@ -145,10 +145,10 @@ def describe_status(status: int) -> str:
     return f"died of {name} ({signal.strsignal(-code)})"
 
 
-def _disown_all() -> None:
+def _close_all_pipes() -> None:
     """In a fork, close the host's pipes, which would otherwise hide the host's death."""
     for process in list(_running):
-        process.disown()
+        process.close_pipes()
 
 
 def _pipe() -> tuple[int, int]:
@@ -159,7 +159,7 @@ def _pipe() -> tuple[int, int]:
     return ends
 
 
-def _out_of_the_way(descriptor: int) -> int:
+def _renumber(descriptor: int) -> int:
     """Move a descriptor above the low numbers, which are about to be assigned."""
     moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 10)
     os.close(descriptor)
@@ -172,7 +172,7 @@ def _spawn(command: list[str], descriptors: list[int]) -> int:
     return os.posix_spawnp(command[0], command, environment, file_actions=actions, setpgroup=0)
 
 
-def _watch(group: int, lifeline: int) -> int:
+def _start_watchdog(group: int, lifeline: int) -> int:
     """Start a process that kills a group once the pipe ends, as it does when the host is killed."""
     command = ["/bin/sh", "-c", "read nothing; kill -s KILL 0"]
     actions = [(os.POSIX_SPAWN_DUP2, lifeline, 0)]

@@ -13,7 +13,7 @@ from conformance.errors import UsageError
 from conformance.worker.adapters import BUILT_IN, DEFAULT
 
 # The interpreter starts at the first @ that follows a whole target: paths have @ in them too.
-_ELSEWHERE = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
+_WITH_INTERPRETER = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,9 @@ def parse_spec(backend: BackendLike) -> BackendSpec:
             raise UsageError("exec: needs a command, as in exec:./my-conv")
         return BackendSpec(backend, command=tuple(command))
     target, python = backend, sys.executable
-    if elsewhere := _ELSEWHERE.fullmatch(backend):
-        target, python = elsewhere[1], os.fspath(Path(elsewhere[2]).expanduser())
-        if "/" in elsewhere[2] and "/" not in python:
+    if parts := _WITH_INTERPRETER.fullmatch(backend):
+        target, python = parts[1], os.fspath(Path(parts[2]).expanduser())
+        if "/" in parts[2] and "/" not in python:
             python = f"./{python}"
     if target.lower().endswith(".py"):
         raise UsageError(f"backend {backend}: name the function too, as in {target}:my_conv")

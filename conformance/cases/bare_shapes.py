@@ -31,7 +31,7 @@ def refuse_bare_shapes(
         if not bare_image and bare == bare[::-1]:  # So is a symmetric filter.
             return
         shapes = bare_image or image.shape, bare_kernel or kernel.shape
-        if not _fit(*shapes, settings.groups or 1, spec.op == "conv-transpose"):
+        if not _make_a_layer(*shapes, settings.groups or 1, spec.op == "conv-transpose"):
             return
     raise MistakeError(
         ("input",) if bare_image else (*key, "kernel"),
@@ -45,7 +45,7 @@ def _as_shape(given: Any) -> Shape | None:
     return tuple(given) if is_short and all(type(n) is int and n > 0 for n in given) else None
 
 
-def _fit(image: Shape, kernel: Shape, groups: int, is_transposed: bool) -> bool:
+def _make_a_layer(image: Shape, kernel: Shape, groups: int, is_transposed: bool) -> bool:
     """Say whether these make a likely layer, in our axis order or with the channels last."""
     # A square kernel on a larger square image gives it away, whatever the channels.
     is_square = 1 < kernel[-1] == kernel[-2] < image[-1] - 1 == image[-2] - 1

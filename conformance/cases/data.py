@@ -21,7 +21,7 @@ _FEWEST_KEPT = 4
 _THINNING_MARGIN = 0.6
 _CACHED_ELEMENTS = 2048
 
-_Outline = tuple[int | None, str | float]
+_Summary = tuple[int | None, str | float]
 """The largest magnitude of a given array, and the name of the fill that the numbers count as."""
 
 
@@ -33,12 +33,12 @@ def operands_of(layer: Layer, variant: int = 0) -> Operands:
     context = problem.input_shape, problem.kernel_shape
     data, weights = FACTORS[problem.op]
     added = _SMALL * sum([role.stage == "epilogue" for role in roles])
-    data_peak, weight_peak, density = _exact_sizes(
+    data_peak, weight_peak, density = _exact_magnitudes(
         min(output.exact_up_to, output.weights.exact_up_to) - added,
         problem.terms,
         is_signed,
-        _outline(layer.source(ROLES[data])),
-        _outline(layer.source(ROLES[weights])),
+        _summary(layer.source(ROLES[data])),
+        _summary(layer.source(ROLES[weights])),
     )
     peaks = {role.name: _SMALL for role in roles} | {data: data_peak, weights: weight_peak}
     arrays, is_plain = {}, True
@@ -62,7 +62,7 @@ def operands_of(layer: Layer, variant: int = 0) -> Operands:
     return Operands(arrays, peaks if is_plain else None)
 
 
-def _outline(source: Source) -> _Outline:
+def _summary(source: Source) -> _Summary:
     if isinstance(source, Fill):
         return None, source.name
     magnitudes = np.abs(source.astype(np.float32))
@@ -70,14 +70,14 @@ def _outline(source: Source) -> _Outline:
 
 
 @lru_cache(maxsize=4096)
-def _exact_sizes(
-    room: float, terms: int, is_signed: bool, data: _Outline, weights: _Outline
+def _exact_magnitudes(
+    largest_sum: float, terms: int, is_signed: bool, data: _Summary, weights: _Summary
 ) -> tuple[int, int, float]:
     """Return the largest datum, largest weight and share of non-zero weights for exact sums.
 
     `room` is the largest sum that stays exact.
     """
-    per_product = room / max(terms, 1)
+    per_product = largest_sum / max(terms, 1)
     given = [peak for peak, _ in (data, weights)]
     is_large = [fill == "large-integers" for _, fill in (data, weights)]
     # Three values are the fewest that let a kernel have no symmetry.
@@ -89,7 +89,7 @@ def _exact_sizes(
             peaks.append(
                 max(
                     int(per_product / (other or least)),
-                    min(_TWELVE_BITS, int(room) // _FEWEST_KEPT // 4),
+                    min(_TWELVE_BITS, int(largest_sum) // _FEWEST_KEPT // 4),
                 )
             )
         elif other:

@@ -53,7 +53,7 @@ def draw(choose: Choose, swarm: Swarm) -> CaseParameters:
         groups = choose((2, 3, 4, *counts[4:]))
         inputs = choose((1, inputs))
     batch = choose((2, 2, 3, 1, 4, 2, 5, 16, 17)) if swarm["batch"] else 1
-    work = math.prod([side.kernel * (side.size + side.before + side.after) for side in axes])
+    work = math.prod([axis.kernel * (axis.size + axis.before + axis.after) for axis in axes])
     counted = [batch, groups, inputs, outputs]
     while (planes := math.prod(counted)) > 1 and (
         planes > _MOST_PLANES or planes * work > _MOST_PRODUCTS
@@ -82,29 +82,28 @@ def draw(choose: Choose, swarm: Swarm) -> CaseParameters:
 def _axes(choose: Choose, swarm: Swarm, word: PaddingWord | None) -> list[AxisParameters]:
     rank = swarm["rank"]
     if swarm["square"]:
-        return [_side(choose, swarm, word, is_last=False)] * rank
+        return [_draw_axis(choose, swarm, word, is_last=False)] * rank
     # Code that checks one axis for a fast path goes wrong when only the other is special.
     only = {
         knob: choose(range(rank)) for knob in ("stride", "dilation") if swarm[knob] == "one-axis"
     }
-    return [
-        _side(choose, {**swarm, **{k: a == axis for k, a in only.items()}}, word, axis == rank - 1)
-        for axis in range(rank)
-    ]
+    axes = []
+    for index in range(rank):
+        switches = {knob: chosen == index for knob, chosen in only.items()}
+        axes.append(_draw_axis(choose, {**swarm, **switches}, word, is_last=index == rank - 1))
+    return axes
 
 
-def _side(choose: Choose, swarm: Swarm, word: PaddingWord | None, is_last: bool) -> AxisParameters:
+def _draw_axis(
+    choose: Choose, swarm: Swarm, word: PaddingWord | None, is_last: bool
+) -> AxisParameters:
     is_flat = swarm["rank"] < 3
     is_large = swarm["extent"] in ("large-kernel", "tiny-image") and is_flat
-    kernel = choose(
-        (7, 8, 11, 12, 13, 16, 1)
-        if is_large
-        else (1, 2, 3, 3, 1, 2, 3, 4, 5, 7)[: 10 if is_flat else 5]
-    )
+    usual_kernels = (1, 2, 3, 3, 1, 2, 3, 4, 5, 7) if is_flat else (1, 2, 3, 3, 1)
+    kernel = choose((7, 8, 11, 12, 13, 16, 1) if is_large else usual_kernels)
     stride = choose((1, 2, 2, 3, 4, kernel + 1)) if swarm["stride"] else 1
-    dilation = (
-        choose((1, 2, 2, 3, 5 if is_flat and not is_large else 1)) if swarm["dilation"] else 1
-    )
+    dilations = (1, 2, 2, 3, 5 if is_flat and not is_large else 1)
+    dilation = choose(dilations) if swarm["dilation"] else 1
     span, style = span_of(kernel, dilation), swarm["padding"]
     before = after = 0
     if style in ("even", "uneven"):
@@ -126,9 +125,8 @@ def _side(choose: Choose, swarm: Swarm, word: PaddingWord | None, is_last: bool)
         extension = choose(range(max(stride, dilation)))
         if swarm["oddity"] != "invalid":
             windows = max(windows, 1 - (span - before - after - 1) // stride)
-        return AxisParameters(
-            windows, kernel, stride, dilation, before, after, choose((0, extension))
-        )
+        output_padding = choose((0, extension))
+        return AxisParameters(windows, kernel, stride, dilation, before, after, output_padding)
     if swarm["oddity"] == "invalid":
         windows = choose((0, windows, -1))
     covered = before + after if word in (None, "valid") else span - 1
@@ -143,9 +141,8 @@ def _fills(choose: Choose, values: str, dtype: DType) -> tuple[Fill, Fill]:
         pair = Fill("large-integers"), DEFAULT_FILL
         return pair if choose((True, False)) else pair[::-1]
     if dtype.is_integer:
-        return Fill(choose(("integers", "range"))), Fill(
-            "uniform", scale=choose((1.0, 0.25, 3.0, 300.0))
-        )
+        image = Fill(choose(("integers", "range")))
+        return image, Fill("uniform", scale=choose((1.0, 0.25, 3.0, 300.0)))
     if values == "real":
         names = ("uniform", "positive", "wide", "integers")
         return Fill(choose(names)), Fill(choose(names[:3]))
@@ -154,5 +151,5 @@ def _fills(choose: Choose, values: str, dtype: DType) -> tuple[Fill, Fill]:
         scales = [10.0**power for power in (0, -reach, reach - 1, -reach // 2, reach // 2)]
         return Fill("uniform", scale=choose(scales)), Fill("uniform", scale=choose(scales))
     at = [choose(range(7)) for _ in range(5)]
-    spoiled = Fill(edits=(Edit(at=at, value=choose((math.nan, math.inf, -math.inf))),))
-    return (spoiled, DEFAULT_FILL) if choose((True, True, False)) else (DEFAULT_FILL, spoiled)
+    non_finite = Fill(edits=(Edit(at=at, value=choose((math.nan, math.inf, -math.inf))),))
+    return (non_finite, DEFAULT_FILL) if choose((True, True, False)) else (DEFAULT_FILL, non_finite)

@@ -23,7 +23,7 @@ def check_integers(given: Iterable[object], dtype: DType, key: KeyPath) -> None:
         if not isinstance(number, int) or abs(number) <= dtype.exact_up_to:
             continue
         if float(number) != number or (dtype.is_integer and abs(number) >= EXACT_BELOW):
-            raise refusal(number, dtype, key)
+            raise unrepresentable(number, dtype, key)
         if not dtype.is_integer:
             with np.errstate(all="ignore"):
                 rounded = float(np.array(float(number)).astype(dtype.numpy))
@@ -39,7 +39,7 @@ def large_integers(array: Array, dtype: DType) -> list[int]:
     return list(np.unique(array[np.abs(array, dtype=np.float64) >= dtype.exact_up_to]).tolist())
 
 
-def refusal(number: float, dtype: DType, key: KeyPath) -> MistakeError:
+def unrepresentable(number: float, dtype: DType, key: KeyPath) -> MistakeError:
     """Say which is at fault: the dtype, or the reference."""
     text = repr(number).removesuffix(".0")
     if dtype.lowest <= number <= dtype.highest and abs(number) >= EXACT_BELOW:

@@ -50,7 +50,7 @@ def load_cases(
                 first, first_index = seen[case.id]
                 other = f"{first}:{line_of(first, ('cases', first_index))}"
                 message = f"'{case.id}' is a duplicate of the id at {other}"
-                raise InputError(_place(path, ("cases", index, "id"), message))
+                raise InputError(_located(path, ("cases", index, "id"), message))
             seen[case.id] = path, index
             cases.append(case)
     return cases
@@ -69,7 +69,7 @@ def find_files(paths: list[Path]) -> list[Path]:
     return list(found.values())
 
 
-def is_passed_over(path: Path) -> bool:
+def is_excluded(path: Path) -> bool:
     """Say whether a search of a folder leaves this out: it is hidden, or holds others' packages."""
     if path.name.startswith(".") or path.name in ("node_modules", "__pycache__"):
         return True
@@ -79,7 +79,7 @@ def is_passed_over(path: Path) -> bool:
 def files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Yield the YAML files in order, through links but not round a loop."""
     seen.add(folder.resolve())
-    for path in sorted(filterfalse(is_passed_over, folder.glob("*"))):
+    for path in sorted(filterfalse(is_excluded, folder.glob("*"))):
         if not path.is_dir():
             yield from [path] if path.suffix.lower() in SUFFIXES else []
         elif path.resolve() not in seen:
@@ -102,15 +102,21 @@ def _load_file(path: Path, slow: bool, stems: set[str]) -> Iterator[tuple[int, C
     entries = list(enumerate(file.cases))
     if is_shipped:
         entries = [(n, entry) for n, entry in entries if _is_wanted(entry, file, slow, stems)]
-    sweeps = dict(_each(path, [(n, entry) for n, entry in entries if _is_sweep(entry)], Sweep))
+    sweeps = dict(_read_each(path, [(n, entry) for n, entry in entries if _is_sweep(entry)], Sweep))
     if (count := sum(sweep.fewest_cases for sweep in sweeps.values())) > bounds.FILE_CASES:
         limit = f"the limit is {bounds.FILE_CASES:,} in one file"
         raise InputError(f"{path}: its sweeps make {count:,} cases; {limit}")
 
     def cases_of(entry: Any) -> list[Case]:
-        return entry.cases(build) if isinstance(entry, Sweep) else [_meant(build(entry))]
+        return (
+            entry.cases(build)
+            if isinstance(entry, Sweep)
+            else [_refuse_accidentally_invalid(build(entry))]
+        )
 
-    for index, cases in _each(path, [(n, sweeps.get(n, entry)) for n, entry in entries], cases_of):
+    for index, cases in _read_each(
+        path, [(n, sweeps.get(n, entry)) for n, entry in entries], cases_of
+    ):
         yield from ((index, case) for case in cases)
 
 
@@ -124,7 +130,7 @@ def _is_wanted(entry: dict[str, Any], file: schema.File, slow: bool, stems: set[
     return not (stems and _is_sweep(entry)) or entry["id"] in stems
 
 
-def _each(
+def _read_each(
     path: Path, entries: list[tuple[int, Any]], read: Callable[[Any], T]
 ) -> Iterator[tuple[int, T]]:
     """Read entries, and at the end report the first few mistakes among them together."""
@@ -133,7 +139,7 @@ def _each(
         try:
             yield index, read(entry)
         except MistakeError as mistake:
-            mistakes.append(_place(path, ("cases", index, *mistake.path), str(mistake)))
+            mistakes.append(_located(path, ("cases", index, *mistake.path), str(mistake)))
             if len(mistakes) == _MOST_MISTAKES or index > _MOST_REREAD_ENTRIES:
                 break
     if mistakes:
@@ -146,7 +152,7 @@ def _read(path: Path) -> schema.File:
     except BlankError as blank:
         if not _is_baseline(document := read_yaml(path)):
             message = "it is blank. Give it a value, or remove it to take the default."
-            raise InputError(_place(path, blank.keys, message)) from None
+            raise InputError(_located(path, blank.keys, message)) from None
     if document is None:
         raise InputError(f"{path}:1: the file is empty; it needs a list under `cases:`")
     if _is_baseline(document):
@@ -156,14 +162,14 @@ def _read(path: Path) -> schema.File:
     try:
         return msgspec.convert(document, schema.File)
     except msgspec.ValidationError as error:
-        raise InputError(_place(path, *explain_rejection(error, schema.File))) from None
+        raise InputError(_located(path, *explain_rejection(error, schema.File))) from None
 
 
 def _is_baseline(document: Any) -> bool:
     return isinstance(document, dict) and "baseline" in document and "cases" not in document
 
 
-def _meant(case: Case) -> Case:
+def _refuse_accidentally_invalid(case: Case) -> Case:
     """Refuse a problem that is invalid by accident: backends would pass it by refusing."""
     if case.is_valid or case.expect is not None:
         return case
@@ -182,7 +188,7 @@ def _meant(case: Case) -> Case:
     )
 
 
-def _place(path: Path, keys: KeyPath, message: str) -> str:
+def _located(path: Path, keys: KeyPath, message: str) -> str:
     shown = keys[2:] if len(keys) > 2 and keys[0] == "cases" else keys
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in shown)
     return f"{path}:{line_of(path, keys)}: {key.lstrip('.') or 'cases'}: {message}"

@@ -45,9 +45,11 @@ class CaseParameters(Struct, frozen=True, gc=False):
         channels, filters = self.inputs * self.groups, self.outputs * self.groups
         if self.op == "conv-transpose":
             channels, filters = filters, channels
-            axes = [Axis.transposed(*s[:4], self.padding or s[4:6], s[6]) for s in self.axes]
+            axes = [
+                Axis.transposed(*a[:4], self.padding or a[4:6], a.output_padding) for a in self.axes
+            ]
         else:
-            axes = [Axis.forward(*side[:4], self.padding or side[4:6]) for side in self.axes]
+            axes = [Axis.forward(*a[:4], self.padding or a[4:6]) for a in self.axes]
         is_padded = any(axis.before or axis.after for axis in axes)
         return Problem(
             self.batch,

@@ -65,7 +65,7 @@ class Sweep:
                     _fill_in(self._template, chosen) | {"id": f"{self._template['id']}[{name}]"}
                 )
             except MistakeError as mistake:
-                raise _blame(mistake, chosen) from None
+                raise _at_sweep_value(mistake, chosen) from None
             if is_kept := case.is_valid or not self._skips_invalid:
                 cases.append(case)
             return is_kept
@@ -128,7 +128,7 @@ def _choices(key: str, values: Any, variables_used: set[str]) -> list[_Choice]:
     return choices
 
 
-def _blame(mistake: MistakeError, chosen: list[_Choice]) -> MistakeError:
+def _at_sweep_value(mistake: MistakeError, chosen: list[_Choice]) -> MistakeError:
     """Place a mistake at the sweep's value where that supplied the offending key."""
     place = mistake.path
     for choice in chosen:

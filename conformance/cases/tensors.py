@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from conformance.cases import schema
 from conformance.cases.case import DEFAULT_FILL, Fill, MistakeError, Source
-from conformance.cases.integers import EXACT_BELOW, check_integers, large_integers, refusal
+from conformance.cases.integers import EXACT_BELOW, check_integers, large_integers, unrepresentable
 from conformance.cases.tensor_files import read_image, read_npy
 from conformance.errors import InputError, suggest
 from conformance.reference.dtypes import DTYPES, Array, DType
@@ -62,7 +62,7 @@ class TensorReader:
         if given.file is not None and given.values is not None:
             raise MistakeError(key, "give `file` or `values`, not both")
         if given.values is not None:
-            array = numbers(given.values, _holder(given, dtype), key)
+            array = numbers(given.values, _storage_dtype(given, dtype), key)
         elif given.file is not None:
             array, layout = self._file(given.file, (*key, "file"), layout, leading, channels)
         elif given.shape is None:
@@ -137,8 +137,8 @@ class TensorReader:
         shared = given.file, arrangement, dtype.name
         if given.file and not is_edited and shared in self._files:
             return self._files[shared]
-        holder = _holder(given, dtype)
-        check_integers(large_integers(array, holder), holder, key)
+        storage = _storage_dtype(given, dtype)
+        check_integers(large_integers(array, storage), storage, key)
         if is_edited:
             array = adjust(array.astype(np.float64), *_scaling(given, key), edits)
         cast = cast_exactly(array, dtype, key)
@@ -182,7 +182,7 @@ def cast_exactly(array: Array, dtype: DType, key: KeyPath) -> Array:
         if dtype.is_integer:  # Past 2^53, neither a typed number nor the reference is exact.
             lost = (cast != array) | (np.abs(array.astype(np.float64)) >= EXACT_BELOW)
     if lost.any():
-        raise refusal(array[lost][0].item(), dtype, key)
+        raise unrepresentable(array[lost][0].item(), dtype, key)
     cast.flags.writeable = False
     return cast
 
@@ -222,7 +222,7 @@ def _is_scaled(given: schema.TensorSpec) -> bool:
     return given.scale != 1 or given.offset != 0
 
 
-def _holder(given: schema.TensorSpec, dtype: DType) -> DType:
+def _storage_dtype(given: schema.TensorSpec, dtype: DType) -> DType:
     """Return the format that has to hold a tensor's numbers as they are given."""
     return DTYPES["float64"] if _is_scaled(given) else dtype
 
@@ -242,7 +242,7 @@ def _fill(
         cast_exactly(np.array([scale, offset]), dtype, key)
     constants = [edit.value for edit in edits]
     if not isinstance(name, str):
-        check_integers([name], _holder(given, dtype), key)
+        check_integers([name], _storage_dtype(given, dtype), key)
         name = float(name)
         constants.append(name * scale + offset)
     if constants:

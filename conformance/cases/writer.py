@@ -17,7 +17,7 @@ def definition_of(layer: Layer) -> dict[str, Any]:
         "stride": _per_axis(problem.strides),
         "dilation": _per_axis(problem.dilations),
         "padding": problem.padding or _per_axis([_per_axis(pad) for pad in problem.pads]),
-        "output_padding": _per_axis(layer.problem.requested_output_padding),
+        "output_padding": _per_axis(problem.requested_output_padding),
         "border": problem.border,
         "groups": problem.groups,
         "dtype": problem.dtype,

@@ -12,7 +12,7 @@ from conformance import __version__
 from conformance.cli import defects, fuzzing, importing, information, merging, porting, running
 from conformance.cli.gating import GatingCommand
 from conformance.errors import INCOMPLETE, ConformanceError
-from conformance.support.interrupts import treat_endings_as_ctrl_c
+from conformance.support.interrupts import treat_stop_signals_as_ctrl_c
 
 _CTRL_C = 130  # The status that Typer gives it.
 
@@ -49,7 +49,7 @@ def _options(
 def main() -> None:
     # The cores belong to the workers; the reference's small products gain nothing from threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    treat_endings_as_ctrl_c()
+    treat_stop_signals_as_ctrl_c()
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)

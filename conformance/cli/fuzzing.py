@@ -98,7 +98,7 @@ def fuzz(
         print(_describe(failure, path, backend, timeout))
     if campaign.failures:
         print(f"\nFAILED: {counted(len(campaign.failures), 'kind')} of failure, written to {out}")
-        raise typer.Exit(1)
+        raise typer.Exit(FAILED)
     if campaign.interrupted or lost:
         raise IncompleteError("interrupted" if campaign.interrupted else lost)
     for status, shortfall in campaign.coverage.shortfalls(require, False, is_sample=True):

@@ -15,8 +15,8 @@ from conformance.judge.failure_kinds import without_particulars
 from conformance.results.schema import CaseRecord, Cell, Damage, Results
 
 # Rounding and threads move a failure a little from run to run. A change by these factors is news.
-_MORE_WRONG = 2
-_OTHER_SIZE = 4
+_WRONG_COUNT_FACTOR = 2
+_ERROR_SIZE_FACTOR = 4
 # Format 1 lists these causes for some errors that were merely small, or merely not finite.
 _NAMED_BY_CHANCE = (("precision",), ("non-finite",))
 
@@ -33,7 +33,7 @@ class LoadedCases:
 
 def marked_against(baseline: Baseline, cell: Cell, case: CaseRecord) -> Cell:
     """Return the cell marked as listed, or as a surprise. A new failure needs no mark to fail."""
-    if _says_nothing(cell, case):
+    if _is_exempt(cell, case):
         return cell
     listing = baseline.entries.get(cell.backend, {}).get(cell.case)
     if listing is None or not _has_verdict(listing.entry, cell):
@@ -75,7 +75,7 @@ def update(baseline: Baseline, folder: Path, results: Results, loaded: LoadedCas
         by_reason = {e.because: e for e in entries if e.because and not e.flaky}
         for cell in results.column(backend):
             old = listed.get(cell.case)
-            if _says_nothing(cell, cases[cell.case]):
+            if _is_exempt(cell, cases[cell.case]):
                 continue
             if cell.verdict == "unsupported":
                 listed[cell.case] = _listing(cell, old.entry if old else by_reason.get(cell.detail))
@@ -93,7 +93,7 @@ def update(baseline: Baseline, folder: Path, results: Results, loaded: LoadedCas
     _record_sources(baseline, folder, loaded.paths)
 
 
-def _says_nothing(cell: Cell, case: CaseRecord) -> bool:
+def _is_exempt(cell: Cell, case: CaseRecord) -> bool:
     """A missing library is never baselined, and known defects come and go with the processor."""
     return cell.verdict == "unavailable" or (cell.defect is not None and case.shipped)
 
@@ -119,11 +119,11 @@ def _change(listing: Listing, cell: Cell) -> str | None:
         return "it raises another error, or changes another argument"
     if extent.shape not in (None, cell.shape):
         return "its output has another shape"
-    if extent.wrong is not None and damage.wrong > _MORE_WRONG * extent.wrong + 1:
+    if extent.wrong is not None and damage.wrong > _WRONG_COUNT_FACTOR * extent.wrong + 1:
         return "many more values are wrong"
     if extent.error and damage.error and not entry.flaky:
         ratio = damage.error / extent.error
-        if not 1 / _OTHER_SIZE <= ratio <= _OTHER_SIZE:
+        if not 1 / _ERROR_SIZE_FACTOR <= ratio <= _ERROR_SIZE_FACTOR:
             return f"the error is far {'larger' if ratio > 1 else 'smaller'}"
     return None
 

@@ -43,12 +43,12 @@ class Coverage:
         self.cells = self.judged = 0
         self._offered = 0
         """The cases with an output, without shipped ones of an op or a rank that it lacks."""
-        self._void_cases: list[str] = []
+        self._proving_nothing: list[str] = []
         """The user's own cases that prove nothing."""
         self.reasons: Counter[str] = Counter()
         """Why cases in its scope were not judged."""
-        self._in_scope = self._passed_over = self._refusals = 0
-        self._wanted: set[frozenset[Need]] = set()
+        self._in_scope = self._unjudged = self._refusals = 0
+        self._needed: set[frozenset[Need]] = set()
         self._tested: set[frozenset[Need]] = set()
         self._declined: Counter[tuple[frozenset[Need], str]] = Counter()
 
@@ -61,9 +61,9 @@ class Coverage:
             coverage.add(cell, cases[cell.case])
         return coverage
 
-    def want_everything(self) -> None:
+    def need_everything(self) -> None:
         """Count as untested even what no case asked for, as a search keeps to the scope."""
-        self._wanted.add(frozenset(need for need in _NAMES if need[0] != "algorithm"))
+        self._needed.add(frozenset(need for need in _NAMES if need[0] != "algorithm"))
 
     def add(self, cell: Cell, case: CaseRecord) -> None:
         self.cells += 1
@@ -73,36 +73,36 @@ class Coverage:
         declaration, first, needs = self._declaration, case.layers[0], _needs(case.layers)
         if declaration.algorithm != "direct":
             needs |= {("algorithm", declaration.arithmetic(p, None).algorithm) for p in case.layers}
-        is_out = cell.verdict == "unsupported" and (
+        is_out_of_scope = cell.verdict == "unsupported" and (
             cell.detail in BEYOND_THE_SCOPE or any(map(declaration.declines, case.layers))
         )
         is_offered = first.op in declaration.ops and first.rank in declaration.ranks
-        self._offered += is_offered or not (is_out and case.shipped)
-        self._in_scope += not is_out
-        self._wanted.add(needs)
+        self._offered += is_offered or not (is_out_of_scope and case.shipped)
+        self._in_scope += not is_out_of_scope
+        self._needed.add(needs)
         if cell.is_judged(case):
             self.judged += 1
             self._tested.add(needs)
-        elif not is_out and (cell.verdict == "unsupported" or cell.proves_nothing):
+        elif not is_out_of_scope and (cell.verdict == "unsupported" or cell.proves_nothing):
             self.reasons[reason := _TOO_WIDE if cell.proves_nothing else cell.detail] += 1
             if not cell.baselined:
-                self._passed_over += 1
+                self._unjudged += 1
                 self._declined[needs, reason] += 1
-                self._void_cases += [case.id] * (cell.proves_nothing and bool(case.file))
+                self._proving_nothing += [case.id] * (cell.proves_nothing and bool(case.file))
 
     @property
     def share(self) -> float:
         """The percentage that was judged. Refusals alone can be all that a selection asks for."""
-        if not self._wanted:
+        if not self._needed:
             return 100 * self._refusals / max(self.cells, 1)
         return 100 * self.judged / max(self._offered, 1)
 
     @property
     def untested(self) -> list[str]:
         """Name what some case needed and no judged case had."""
-        if not self._wanted:
+        if not self._needed:
             return ["any valid problem that has an output"]
-        missing = set[Need]().union(*self._wanted) - self._tested_needs
+        missing = set[Need]().union(*self._needed) - self._tested_needs
         if ("features", "pads") in missing:
             missing.discard(("features", "border"))
         if not missing.isdisjoint([("features", "pads"), ("features", "border")]):
@@ -131,22 +131,22 @@ class Coverage:
             if self.share < require:
                 share = f"{self.share:.4g}% of the cases judged"
                 yield FAILED, f"had {share}; {require:g}% are required."
-        elif gap := self._most_of_its_scope() or self._declared_values(is_sample):
+        elif gap := self._mostly_unjudged() or self._declared_but_unjudged(is_sample):
             yield INCOMPLETE, f"{gap} To accept that, give --require or a baseline."
-        elif void := self._void_cases:
-            cases = first_few(void, len(void))
+        elif ids := self._proving_nothing:
+            cases = first_few(ids, len(ids))
             yield (
                 INCOMPLETE,
                 f"was not judged on {cases}: {_TOO_WIDE}. Use other numbers, or --require.",
             )
 
-    def _most_of_its_scope(self) -> str | None:
-        if 2 * self._passed_over <= self._in_scope:
+    def _mostly_unjudged(self) -> str | None:
+        if 2 * self._unjudged <= self._in_scope:
             return None
-        count = f"{self._passed_over:,} of the {counted(self._in_scope, 'case')}"
+        count = f"{self._unjudged:,} of the {counted(self._in_scope, 'case')}"
         return f"was not judged on {count} in its scope: {self.commonest_reasons()}."
 
-    def _declared_values(self, is_sample: bool) -> str | None:
+    def _declared_but_unjudged(self, is_sample: bool) -> str | None:
         tested, fewest = self._tested_needs, _FEWEST_IN_A_SAMPLE if is_sample else 1
         declined = Counter[Need]()
         for (needs, _), count in self._declined.items():

@@ -54,7 +54,7 @@ def decide(results: Results, baseline: Baseline | None = None) -> None:
         reasons += _failures(backend, column)
         reasons += _shortfalls(results, backend, column, Coverage.of(backend, column, cases))
         reasons += _gaps(results, backend, column)
-    reasons += [reason for reason in results.carried if _is_news(reason, reasons)]
+    reasons += [reason for reason in results.carried if _adds_information(reason, reasons)]
     # A failure is certain, whatever the missing part would have shown.
     results.status = min((status for status, _ in reasons), default=PASSED)
     if results.interrupted:
@@ -105,9 +105,9 @@ def _shortfalls(
             yield status, f"{name} {text}"
 
 
-def _is_news(carried: Reason, reasons: list[Reason]) -> bool:
+def _adds_information(part_reason: Reason, reasons: list[Reason]) -> bool:
     """A part can fail for a reason that the whole does not show, such as one shard's low share."""
-    status, text = carried
+    status, text = part_reason
     return not any(s == status and (s == FAILED or text.endswith(t)) for s, t in reasons)
 
 

@@ -8,18 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from conformance.cases.loader import SUFFIXES, SUITE, files_under, is_passed_over
+from conformance.cases.loader import SUFFIXES, SUITE, files_under, is_excluded
 from conformance.pytest_plugin.items import CaseFile
 
 # A file with a misspelt `cases:` still has a kernel, and should be an error, not a silence.
 _SIGN_OF_CASES = re.compile(r"^[^\w\n]*cases\W*:|\bkernel\W?\s*:", re.MULTILINE | re.IGNORECASE)
 
 
-class Finder:
+class CaseFinder:
     def __init__(self, config: pytest.Config) -> None:
         # pytest would not enter build/ or dist/ at all. From here on, they hold cases but no tests.
         patterns: list[str] = config.getini("norecursedirs")
-        self._without_tests = [pattern for pattern in patterns if not is_passed_over(Path(pattern))]
+        self._without_tests = [pattern for pattern in patterns if not is_excluded(Path(pattern))]
         patterns[:] = [pattern for pattern in patterns if pattern not in self._without_tests]
 
     @pytest.hookimpl(tryfirst=True)
@@ -42,7 +42,7 @@ class Finder:
         report = yield
         session = collector.session
         is_wanted = collector is session and session.config.option.conformance_suite
-        if is_wanted and any(map(is_passed_over, _way_to(SUITE, session))):
+        if is_wanted and any(map(is_excluded, _path_and_parents(SUITE, session))):
             files = files_under(SUITE, set())
             report.result += [CaseFile.from_parent(session, path=file) for file in files]
         return report
@@ -55,7 +55,7 @@ class CaseFolder(pytest.File):
         for file in files_under(self.path, set()):
             is_ignored = any(
                 self.ihook.pytest_ignore_collect(collection_path=path, config=self.config)
-                for path in _way_to(file, self.session)
+                for path in _path_and_parents(file, self.session)
             )
             if not is_ignored and _is_case_file(file, self.session):
                 yield CaseFile.from_parent(self, path=file)
@@ -63,7 +63,9 @@ class CaseFolder(pytest.File):
 
 def _is_case_file(path: Path, session: pytest.Session) -> bool:
     """Tell case files from the other YAML that a project keeps."""
-    if path.suffix.lower() not in SUFFIXES or any(map(is_passed_over, _way_to(path, session))):
+    if path.suffix.lower() not in SUFFIXES or any(
+        map(is_excluded, _path_and_parents(path, session))
+    ):
         return False
     if session.isinitpath(path):
         return True
@@ -74,7 +76,7 @@ def _is_case_file(path: Path, session: pytest.Session) -> bool:
     return bool(_SIGN_OF_CASES.search(text)) or (is_in_a_named_folder and not text.strip())
 
 
-def _way_to(path: Path, session: pytest.Session) -> Iterator[Path]:
+def _path_and_parents(path: Path, session: pytest.Session) -> Iterator[Path]:
     """Yield a path and its folders, as far as they lie below what pytest was told to collect."""
     steps = path, *path.parents
     return takewhile(lambda step: not session.isinitpath(step, with_parents=True), steps)

@@ -17,14 +17,14 @@ from conformance.errors import ConformanceError, UsageError
 from conformance.gate.baseline import LoadedCases
 from conformance.gate.policy import Policy
 from conformance.pytest_plugin.cell_runner import CellRunner
-from conformance.pytest_plugin.collection import Finder
+from conformance.pytest_plugin.collection import CaseFinder
 from conformance.pytest_plugin.items import CELL_RUNNER, CellItem
 from conformance.report.outputs import Outputs
 from conformance.report.rerun import rerun_options
 from conformance.report.terminal import summary
 from conformance.results.merging import join, set_environment
 from conformance.results.schema import BackendRecord, Results
-from conformance.support.interrupts import Interrupts, treat_endings_as_ctrl_c
+from conformance.support.interrupts import Interrupts, treat_stop_signals_as_ctrl_c
 
 _CHANNEL = "conformance"
 _LISTING_OPTIONS = (
@@ -33,7 +33,7 @@ _LISTING_OPTIONS = (
 )  # fmt: skip
 
 
-class Share(msgspec.Struct):
+class ProcessResults(msgspec.Struct):
     """What one process knows. Under xdist, each collects all and runs some."""
 
     parts: list[Results]
@@ -58,10 +58,10 @@ def start(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "conformance: a convolution case on one backend")
     if config.option.conformance_suite and str(SUITE) not in config.args:
         config.args.append(str(SUITE))
-    treat_endings_as_ctrl_c()
+    treat_stop_signals_as_ctrl_c()
     try:
         config.pluginmanager.register(Session(config), "conformance-session")
-        config.pluginmanager.register(Finder(config), "conformance-finder")
+        config.pluginmanager.register(CaseFinder(config), "conformance-finder")
     except ConformanceError as error:
         raise pytest.UsageError(str(error)) from None
 
@@ -103,8 +103,11 @@ class Session:
         """Send each cell with its test's report: after Ctrl-C, xdist hears no more of a worker."""
         report = yield
         if self._is_xdist_worker and (parts := self._runner.take_latest()):
-            share = Share(parts) if self._has_sent_plan else self._share(item.session, parts)
-            setattr(report, _CHANNEL, msgspec.json.encode(share).decode())
+            if self._has_sent_plan:
+                process = ProcessResults(parts)
+            else:
+                process = self._process_results(item.session, parts)
+            setattr(report, _CHANNEL, msgspec.json.encode(process).decode())
             self._has_sent_plan = True
         return report
 
@@ -125,17 +128,16 @@ class Session:
             self._finish(session, exitstatus)
 
     def _finish(self, session: pytest.Session, exitstatus: int) -> None:
-        share = self._share(session, self._runner.finish())
+        process = self._process_results(session, self._runner.finish())
         if self._is_xdist_worker:
-            self._config.workeroutput[_CHANNEL] = msgspec.json.encode(share)  # type: ignore[attr-defined]
+            self._config.workeroutput[_CHANNEL] = msgspec.json.encode(process)  # type: ignore[attr-defined]
             return
         if _only_lists(self._config.option) or exitstatus == pytest.ExitCode.USAGE_ERROR:
             return
         try:
             is_cut_short = exitstatus == pytest.ExitCode.INTERRUPTED or self._has_unread_files
-            results = self._decide(
-                [*map(_added_up, self._received.values())] or [share], is_cut_short
-            )
+            processes = [*map(_combined, self._received.values())] or [process]
+            results = self._decide(processes, is_cut_short)
             self._outputs.write(results)
         except ConformanceError as error:
             self._summary, session.exitstatus = f"error: {error}", pytest.ExitCode.USAGE_ERROR
@@ -149,19 +151,19 @@ class Session:
             terminalreporter.section("conformance")
             terminalreporter.line(self._summary)
 
-    def _share(self, session: pytest.Session, parts: list[Results]) -> Share:
+    def _process_results(self, session: pytest.Session, parts: list[Results]) -> ProcessResults:
         root, files = self._config.rootpath, set(self._runner.files.values())
         tests = [item for item in getattr(session, "items", ()) if isinstance(item, CellItem)]
-        return Share(
+        return ProcessResults(
             parts=parts,
             loaded=list(self._runner.files),
             files=[str(f.relative_to(root) if f.is_relative_to(root) else f) for f in files],
             selected=Counter(backend for backend, _ in {(t.backend, t.case.id) for t in tests}),
         )
 
-    def _decide(self, shares: list[Share], is_cut_short: bool) -> Results:
-        plan, names = shares[0], list(self._runner.specs)
-        parts = [part for share in shares for part in share.parts]
+    def _decide(self, processes: list[ProcessResults], is_cut_short: bool) -> Results:
+        plan, names = processes[0], list(self._runner.specs)
+        parts = [part for process in processes for part in process.parts]
         parts.sort(key=lambda part: names.index(part.backends[0].name))
         results = join({f"pytest process {n + 1}": part for n, part in enumerate(parts)})
         order = {name: index for index, name in enumerate(plan.loaded)}
@@ -184,11 +186,11 @@ class Session:
         return results
 
 
-def _added_up(sent: list[str | bytes]) -> Share:
+def _combined(sent: list[str | bytes]) -> ProcessResults:
     """Make one share of all that a worker has sent, with one part for each backend."""
-    shares = [msgspec.json.decode(data, type=Share) for data in sent]
+    processes = [msgspec.json.decode(data, type=ProcessResults) for data in sent]
     by_backend: dict[str, list[Results]] = defaultdict(list)
-    for part in (part for share in shares for part in share.parts):
+    for part in (part for process in processes for part in process.parts):
         by_backend[part.backends[0].name].append(part)
     # A test that a plugin has run again counts by its last cell.
     whole = [
@@ -199,7 +201,7 @@ def _added_up(sent: list[str | bytes]) -> Share:
         )
         for parts in by_backend.values()
     ]
-    return replace(shares[0], parts=whole)
+    return replace(processes[0], parts=whole)
 
 
 def _outputs(config: pytest.Config, option: Namespace) -> Outputs:

@@ -6,16 +6,16 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Self, TypeVar
 
-ENDINGS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 _INSISTENT_SECONDS = 10
 
 T = TypeVar("T")
 
 
-def treat_endings_as_ctrl_c() -> None:
+def treat_stop_signals_as_ctrl_c() -> None:
     """Make SIGTERM and a closed terminal raise KeyboardInterrupt, unless they are seen to."""
-    for ending in _handled_by(signal.SIG_DFL):
-        signal.signal(ending, signal.default_int_handler)
+    for stop_signal in _handled_by(signal.SIG_DFL):
+        signal.signal(stop_signal, signal.default_int_handler)
 
 
 class Interrupts:
@@ -28,13 +28,13 @@ class Interrupts:
         self._is_held = False
         self._first_at: float | None = None
         self._taken_over = _handled_by(signal.default_int_handler)
-        for ending in self._taken_over:
-            signal.signal(ending, self._handle)
+        for stop_signal in self._taken_over:
+            signal.signal(stop_signal, self._handle)
         return self
 
     def __exit__(self, *_: object) -> None:
-        for ending in self._taken_over:
-            signal.signal(ending, signal.default_int_handler)
+        for stop_signal in self._taken_over:
+            signal.signal(stop_signal, signal.default_int_handler)
 
     @property
     def has_come(self) -> bool:
@@ -58,4 +58,8 @@ class Interrupts:
 
 def _handled_by(handler: object) -> list[signal.Signals]:
     is_main = threading.current_thread() is threading.main_thread()  # No other may set a handler.
-    return [ending for ending in ENDINGS if is_main and signal.getsignal(ending) is handler]
+    return [
+        stop_signal
+        for stop_signal in STOP_SIGNALS
+        if is_main and signal.getsignal(stop_signal) is handler
+    ]

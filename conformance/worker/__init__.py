@@ -4,7 +4,7 @@ This package also runs in users' own environments. It keeps to Python 3.9, impor
 standard library, NumPy and the backend's library, and never sees the expected answer.
 """
 
-HANDED_OVER = "handed-over:"
+PICKLED = "handed-over:"
 """Marks a file in which the host left a live callable for this worker."""
 BLACK_BOX = "black-box:"
 """Marks a target that takes two planes and nothing else."""

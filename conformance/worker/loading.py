@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.errors import UsageError, suggest
-from conformance.worker import BLACK_BOX, HANDED_OVER
+from conformance.worker import BLACK_BOX, PICKLED
 from conformance.worker.adapter import Adapter
 from conformance.worker.adapters import BUILT_IN, ENTRY_POINT_GROUP
 from conformance.worker.calling import Function
@@ -44,8 +44,8 @@ def entry_points() -> dict[str, str]:
 
 def _find(target: str) -> tuple[Any, str]:
     """Return the object at `file.py:name` or `module:name`, and code that finds it again."""
-    if target.startswith(HANDED_OVER):
-        return pickle.loads(Path(target[len(HANDED_OVER) :]).read_bytes()), ""
+    if target.startswith(PICKLED):
+        return pickle.loads(Path(target[len(PICKLED) :]).read_bytes()), ""
     place, _, name = target.rpartition(":")
     if place.lower().endswith(".py"):
         path = Path(place).expanduser().resolve()

@@ -54,7 +54,7 @@ class Server:
             self._adapter = load()
             self._adapter.start()
             self._takes_bits = self._adapter.takes_bits
-            self._greeting.update(self._introduction())
+            self._greeting.update(self._greeting_fields())
         except UsageError as error:
             self._greeting["misused"] = str(error)
         except (ImportError, OSError) as error:
@@ -62,7 +62,7 @@ class Server:
         except BaseException as error:
             self._greeting["misused"] = f"it failed to load: {_describe(error)}"
 
-    def _introduction(self) -> dict[str, Any]:
+    def _greeting_fields(self) -> dict[str, Any]:
         library, version = self._adapter.library()
         facts = {"python": platform.python_version(), "numpy": np.__version__}
         facts.update({name: os.environ[name] for name in _RECORDED_VARIABLES if name in os.environ})
@@ -84,14 +84,14 @@ class Server:
             # it is taken for the whole batch, while its code is still in them.
             for step in self._write, self._compile, self._set_up:
                 for call in calls:
-                    self._take(step, call)
+                    self._run_step(step, call)
             while calls:
-                self._take(self._answer, call := calls.popleft())
+                self._run_step(self._answer, call := calls.popleft())
                 script = call.script
                 call.reply.update(id=call.request.id, call=script.call, emulated=script.emulated)
                 protocol.write_message(replies, call.reply, call.payload)
 
-    def _take(self, step: Callable[[_Call], None], call: _Call) -> None:
+    def _run_step(self, step: Callable[[_Call], None], call: _Call) -> None:
         if not call.reply:
             try:
                 step(call)

@@ -54,15 +54,15 @@ def supervise(
 
 
 def _serve(server: Server, pipes: list[int]) -> NoReturn:
-    def disown_pipes() -> None:
+    def detach_pipes() -> None:
         """Keep a backend's own forks from answering, or from hiding its death."""
-        with contextlib.suppress(OSError), open(os.devnull, "r+b") as nothing:  # noqa: PTH123
+        with contextlib.suppress(OSError), open(os.devnull, "r+b") as devnull:  # noqa: PTH123
             for pipe in pipes:
-                os.dup2(nothing.fileno(), pipe, inheritable=False)
+                os.dup2(devnull.fileno(), pipe, inheritable=False)
 
     for pipe in pipes:
         os.set_inheritable(pipe, False)
-    os.register_at_fork(after_in_child=disown_pipes)
+    os.register_at_fork(after_in_child=detach_pipes)
     requests = io.BufferedReader(io.FileIO(pipes[0]), _BUFFER_BYTES)
     replies = io.BufferedWriter(io.FileIO(pipes[1], "w"), _BUFFER_BYTES)
     try:

@@ -40,7 +40,7 @@ class Fuzzer:
         self._defects = DefectFinder(pool)
         # This process feeds every worker, so it must get the processor before they do.
         for worker in pool.workers:
-            worker.yield_priority()
+            worker.lower_priority()
         self._rng = random.Random(seed)
         self._swarms = Swarms(pool.workers[0].declaration, self._rng, ops)
 
@@ -52,13 +52,13 @@ class Fuzzer:
     ) -> Campaign:
         """An interrupt ends the search or the shrinking, and keeps what was found."""
         campaign = Campaign(Coverage(self._pool.workers[0].declaration))
-        campaign.coverage.want_everything()
+        campaign.coverage.need_everything()
         triage, start = Triage(self._pool, self._defects), time.monotonic()
         try:
             for parameters, case, cell in self._search(most_cases):
                 campaign.verdicts[cell.verdict] += 1
                 campaign.coverage.add(cell, case)
-                triage.see(parameters, case, cell)
+                triage.add(parameters, case, cell)
                 on_progress()
                 campaign.seconds = time.monotonic() - start
                 if campaign.seconds > seconds:
@@ -85,9 +85,8 @@ class Fuzzer:
         while self._swarms and not self._lost() and done < most_cases:
             size = int(min(max(done, 16), _LARGEST_ROUND, most_cases - done))
             drawn = self._swarms.draw(-(-size // _CASES_PER_SWARM))
-            yield from self._round(
-                [swarm for swarm in drawn for _ in range(_CASES_PER_SWARM)][:size]
-            )
+            swarms = [swarm for swarm in drawn for _ in range(_CASES_PER_SWARM)]
+            yield from self._round(swarms[:size])
             done += size
 
     def _round(self, swarms: list[Swarm]) -> Iterator[tuple[CaseParameters, CaseRecord, Cell]]:

@@ -9,10 +9,10 @@ from conformance.cases.parameters import AxisParameters, CaseParameters
 from conformance.cases.schema import Edit
 from conformance.reference.geometry import span_of
 
-_PLAIN = CaseParameters(())
+_DEFAULTS = CaseParameters(())
 _SETTINGS = ("calls", "input", "kernel", "dtype", "memory", "border", "bias")
 _COUNTS = ("batch", "groups", "inputs", "outputs")
-_LEAST = AxisParameters(1, 1)
+_SMALLEST_AXIS = AxisParameters(1, 1)
 
 
 def shrink(
@@ -35,20 +35,19 @@ def shrink(
 
 def _steps(parameters: CaseParameters) -> Iterator[CaseParameters]:
     for name in _SETTINGS:
-        yield replace(parameters, **{name: getattr(_PLAIN, name)})
+        yield replace(parameters, **{name: getattr(_DEFAULTS, name)})
     if parameters.op != "conv":
-        yield replace(
-            parameters, op="conv", axes=tuple(s._replace(output_padding=0) for s in parameters.axes)
-        )
+        axes = tuple(axis._replace(output_padding=0) for axis in parameters.axes)
+        yield replace(parameters, op="conv", axes=axes)
     if len(parameters.axes) != 2:
         axes = parameters.axes
-        planes = [(_LEAST, *axes)] if len(axes) == 1 else [axes[1:], axes[::2], axes[:2]]
+        planes = [(_SMALLEST_AXIS, *axes)] if len(axes) == 1 else [axes[1:], axes[::2], axes[:2]]
         yield from (replace(parameters, axes=plane) for plane in planes)
     if parameters.padding:
         padded = parameters.problem().axes
         axes = tuple(
-            s._replace(before=a.before, after=a.after)
-            for s, a in zip(parameters.axes, padded, strict=True)
+            axis._replace(before=resolved.before, after=resolved.after)
+            for axis, resolved in zip(parameters.axes, padded, strict=True)
         )
         yield replace(parameters, padding=None, axes=axes)
     if parameters.batch == 0:
@@ -60,61 +59,50 @@ def _steps(parameters: CaseParameters) -> Iterator[CaseParameters]:
         yield replace(parameters, groups=1, inputs=parameters.inputs * parameters.groups)
     yield from _geometry_steps(parameters)
     for name in "input", "kernel":
-        yield from (
-            replace(parameters, **{name: fill}) for fill in _plainer(getattr(parameters, name))
-        )
+        for fill in _plainer(getattr(parameters, name)):
+            yield replace(parameters, **{name: fill})
 
 
 def _geometry_steps(parameters: CaseParameters) -> Iterator[CaseParameters]:
     axes = parameters.axes
     is_transposed = parameters.op == "conv-transpose"
-    for axis, side in enumerate(axes):
-        for smaller in _smaller_axes(side, is_transposed):
+    for index, axis in enumerate(axes):
+        for smaller in _smaller_axes(axis, is_transposed):
             if min(smaller[:4]) >= 1 and min(smaller) >= 0:
-                yield replace(parameters, axes=(*axes[:axis], smaller, *axes[axis + 1 :]))
-    for name, least in zip(
-        AxisParameters._fields, _LEAST, strict=True
-    ):  # A fast path may need a square.
-        for value in _below(min(getattr(side, name) for side in axes), least):
-            yield replace(parameters, axes=tuple(side._replace(**{name: value}) for side in axes))
+                yield replace(parameters, axes=(*axes[:index], smaller, *axes[index + 1 :]))
+    # Shrink all axes together too, since a faulty fast path may need a square.
+    for name, least in _SMALLEST_AXIS._asdict().items():
+        for value in _below(min(getattr(axis, name) for axis in axes), least):
+            yield replace(parameters, axes=tuple(axis._replace(**{name: value}) for axis in axes))
 
 
-def _smaller_axes(side: AxisParameters, is_transposed: bool) -> Iterator[AxisParameters]:
-    if side != _LEAST:
-        yield _LEAST
-    for name, least in zip(AxisParameters._fields, _LEAST, strict=True):
-        for value in _below(getattr(side, name), least):
-            smaller = side._replace(**{name: value})
+def _smaller_axes(axis: AxisParameters, is_transposed: bool) -> Iterator[AxisParameters]:
+    if axis != _SMALLEST_AXIS:
+        yield _SMALLEST_AXIS
+    for name, least in _SMALLEST_AXIS._asdict().items():
+        for value in _below(getattr(axis, name), least):
+            smaller = axis._replace(**{name: value})
             yield smaller
             if name != "size" and not is_transposed:
-                yield _with_outputs_of(side, smaller)
-    for pad in _below(min(side.before, side.after), 0):
-        smaller = side._replace(before=pad, after=pad)
+                yield _with_outputs_of(axis, smaller)
+    for pad in _below(min(axis.before, axis.after), 0):
+        smaller = axis._replace(before=pad, after=pad)
         yield smaller
-        yield _with_outputs_of(side, smaller)
-    if side.size > side.stride:
-        yield side._replace(size=side.size - side.stride)
+        yield _with_outputs_of(axis, smaller)
+    if axis.size > axis.stride:
+        yield axis._replace(size=axis.size - axis.stride)
 
 
-def _with_outputs_of(side: AxisParameters, smaller: AxisParameters) -> AxisParameters:
+def _with_outputs_of(axis: AxisParameters, smaller: AxisParameters) -> AxisParameters:
     """Resize the input so that the output keeps its size."""
-    room = side.size + side.before + side.after - span_of(side.kernel, side.dilation)
-    reach = room // side.stride * smaller.stride + span_of(smaller.kernel, smaller.dilation)
+    room = axis.size + axis.before + axis.after - span_of(axis.kernel, axis.dilation)
+    reach = room // axis.stride * smaller.stride + span_of(smaller.kernel, smaller.dilation)
     return smaller._replace(size=reach - smaller.before - smaller.after)
 
 
 def _below(value: int, least: int) -> list[int]:
-    steps = (
-        least,
-        least + 1,
-        least + 2,
-        value // 2,
-        value // 2 + 1,
-        value - 16,
-        value - 8,
-        value - 2,
-        value - 1,
-    )
+    steps = [least, least + 1, least + 2, value // 2, value // 2 + 1]
+    steps += [value - 16, value - 8, value - 2, value - 1]
     return sorted({step for step in steps if least <= step < value})
 
 

@@ -49,7 +49,9 @@ class Swarms:
     def draw(self, count: int) -> list[Swarm]:
         columns = [
             self._rng.choices(
-                list(settings), [w * self._promise(name, k) for k, w in settings.items()], k=count
+                list(settings),
+                [w * self._weight_factor(name, k) for k, w in settings.items()],
+                k=count,
             )
             for name, settings in self._knobs.items()
         ]
@@ -60,7 +62,7 @@ class Swarms:
         if not was_useful:
             self._wasted.update(swarm.items())
 
-    def _promise(self, name: str, setting: Any) -> float:
+    def _weight_factor(self, name: str, setting: Any) -> float:
         tried = self._tried[name, setting] + 2
         share = (tried - self._wasted[name, setting]) / tried
         return max(share**3, _LEAST_WEIGHT * share)

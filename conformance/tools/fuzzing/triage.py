@@ -54,7 +54,7 @@ class Triage:
     def _worker(self) -> WorkerClient:
         return self._pool.workers[0]
 
-    def see(self, parameters: CaseParameters, case: CaseRecord, cell: Cell) -> None:
+    def add(self, parameters: CaseParameters, case: CaseRecord, cell: Cell) -> None:
         if len(self._seen) < _MOST_SEEN:
             self._seen.append((cell, case))
         if cell.has_failed:
@@ -70,17 +70,13 @@ class Triage:
     def _keep(self, failure: Failure) -> None:
         examples = self._examples.setdefault(_kind(failure.cell), {})
         is_explained = failure.cell.defect or _causes(failure.cell)
-        traits = () if is_explained else _setting(failure.parameters)
+        traits = () if is_explained else _coarse_traits(failure.parameters)
         if traits not in examples and len(examples) == _EXAMPLES_PER_KIND:
             traits = next(iter(examples))
         kept = examples.setdefault(traits, failure)
         if kept is not failure:
             kept.count += 1
-            if (
-                kept.count < 50
-                and _bulk(failure.parameters) < _bulk(kept.parameters)
-                and is_explained
-            ):
+            if is_explained and kept.count < 50 and _size(failure) < _size(kept):
                 kept.parameters = failure.parameters
                 kept.cell, kept.case = failure.cell, failure.case
 
@@ -110,7 +106,7 @@ class Triage:
         for failure in found:
             cell = failure.cell
             key: tuple[object, ...] = (cell.defect,) if cell.defect else cell.causes
-            key = key or (*_kind(cell), *_essentials(failure.parameters))
+            key = key or (*_kind(cell), *_detailed_traits(failure.parameters))
             kept = distinct.setdefault(key, failure)
             if kept is not failure:
                 failure.count = kept.count = failure.count + kept.count
@@ -120,7 +116,7 @@ class Triage:
     def _minimise(self, failure: Failure, deadline: float) -> None:
         # A failure that depends on earlier calls may show when the case is called repeatedly.
         attempts = failure.parameters, replace(failure.parameters, calls=3)
-        original = next((s for s in attempts if self._replay(s, failure, is_fresh=True)), None)
+        original = next((p for p in attempts if self._replay(p, failure, is_fresh=True)), None)
         if original is None:
             failure.replay = "passed"
             return
@@ -128,9 +124,8 @@ class Triage:
         for is_fresh in False, True:  # The slow way is for a failure that history affects.
 
             def still_fails(parameters: CaseParameters, is_fresh: bool = is_fresh) -> bool:
-                return time.monotonic() < deadline and bool(
-                    self._replay(parameters, failure, is_fresh)
-                )
+                has_time = time.monotonic() < deadline
+                return has_time and self._replay(parameters, failure, is_fresh) is not None
 
             small = shrink(original, still_fails)
             if replayed := self._replay(small, failure, is_fresh=True):
@@ -175,30 +170,30 @@ def _kind(cell: Cell) -> tuple[str, ...]:
 
 
 def _preference(failure: Failure) -> tuple[bool, bool, int]:
-    return failure.replay != "failed again", failure.cell.inconclusive, _bulk(failure.parameters)
+    return failure.replay != "failed again", failure.cell.inconclusive, _size(failure)
 
 
-def _setting(parameters: CaseParameters) -> tuple[object, ...]:
+def _coarse_traits(parameters: CaseParameters) -> tuple[object, ...]:
     """Return what tends to set one defect apart from another, even before shrinking."""
     is_plain = parameters.input == parameters.kernel == DEFAULT_FILL
     return parameters.op, parameters.dtype, parameters.memory, parameters.border, is_plain
 
 
-def _essentials(parameters: CaseParameters) -> tuple[object, ...]:
+def _detailed_traits(parameters: CaseParameters) -> tuple[object, ...]:
     """Return what is not plain about a parameters. After shrinking, the failure needs all of it."""
     axes = parameters.axes
     return (
-        *_setting(parameters),
+        *_coarse_traits(parameters),
         len(axes),
         parameters.bias,
         min(parameters.batch, 2),
         parameters.groups > 1,
-        any(side.stride > 1 for side in axes),
-        any(side.dilation > 1 for side in axes),
-        any(side.before or side.after for side in axes),
+        any(axis.stride > 1 for axis in axes),
+        any(axis.dilation > 1 for axis in axes),
+        any(axis.before or axis.after for axis in axes),
     )
 
 
-def _bulk(parameters: CaseParameters) -> int:
-    problem = parameters.problem()
+def _size(failure: Failure) -> int:
+    problem = failure.parameters.problem()
     return math.prod(problem.input_shape) + problem.parameters + math.prod(problem.output_shape)

@@ -1,11 +1,10 @@
 """Write each failure as a case file and as a script that needs only NumPy and the library."""
 
-import zlib
 from pathlib import Path
 
 from conformance.backends.pool import Pool
 from conformance.cases.writer import definition_of, dump_cases
-from conformance.support.files import write_beside_edits
+from conformance.support.files import checksum, write_beside_edits
 from conformance.tools.fuzzing.triage import Failure
 from conformance.tools.reproduction import reproduction
 
@@ -17,7 +16,7 @@ def write_failure(pool: Pool, failure: Failure, folder: Path) -> Path:
     case = failure.parameters.case()
     definition = definition_of(case.layers[0]) | ({"calls": case.calls} if case.calls > 1 else {})
     # Named by content, so that a later run neither overwrites another finding nor repeats this one.
-    name = f"{label}-{zlib.crc32(repr(definition).encode()):08x}"
+    name = f"{label}-{checksum(repr(definition).encode())}"
     summary = f"Found by fuzzing {cell.backend}. {failure.description}"
     script = reproduction(pool, case, summary)
 

@@ -16,7 +16,7 @@ from conformance.tools.importing.cases import (
 )
 from conformance.tools.importing.inputs import RequestedSizes
 from conformance.tools.importing.readers import read_model
-from conformance.tools.importing.survey import Survey
+from conformance.tools.importing.survey import ModelContents
 from conformance.tools.importing.writing import check_case_file
 
 __all__ = ["DroppedQuantisationWarning", "Imported", "SkippedLayerWarning", "import_model"]
@@ -46,9 +46,9 @@ def import_model(
         raise UsageError("weights are saved beside the case file, so they need `out`")
     if path is not None:
         check_case_file(path)
-    survey = Survey(wants_weights=weights)
-    read_model(model, example_input, RequestedSizes(dims or {}, shapes or {}), survey)
-    imported = collect_cases(survey, path)
+    contents = ModelContents(wants_weights=weights)
+    read_model(model, example_input, RequestedSizes(dims or {}, shapes or {}), contents)
+    imported = collect_cases(contents, path)
     if imported.dropped_quantisation:
         warnings.warn(imported.remarks()[0], DroppedQuantisationWarning, stacklevel=2)
     if imported.skipped:

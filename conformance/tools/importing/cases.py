@@ -20,7 +20,7 @@ from conformance.errors import InputError
 from conformance.reference.dtypes import DTYPES, Array
 from conformance.support.text import counted, first_few, printable
 from conformance.tools.importing.padding import fold_pads
-from conformance.tools.importing.survey import ConvolutionCall, Skipped, Survey
+from conformance.tools.importing.survey import ConvolutionCall, ModelContents, Skipped
 from conformance.tools.importing.writing import write_case_file
 
 _LIKELY_BACKENDS = ("torch", "tensorflow", "onnxruntime")
@@ -85,20 +85,20 @@ class _Group:
         return _printable(f"Layer{'s' * (len(names) > 1)} {', '.join(names)}.")
 
 
-def collect_cases(survey: Survey, path: Path | None) -> Imported:
-    groups = _group(survey)
-    notes, quantisers = [*dict.fromkeys(survey.notes)], [*dict.fromkeys(survey.quantisers)]
+def collect_cases(contents: ModelContents, path: Path | None) -> Imported:
+    groups = _group(contents)
+    notes, quantisers = [*dict.fromkeys(contents.notes)], [*dict.fromkeys(contents.quantisers)]
     if quantisers and groups:
         notes.insert(
             0,
             f"the quantisation was dropped ({first_few(quantisers, len(quantisers))}). These cases "
             "are floating-point, so a pass says nothing about the quantised model.",
         )
-    imported = Imported(survey.source, path, [], {}, survey.skipped, notes, quantisers)
+    imported = Imported(contents.source, path, [], {}, contents.skipped, notes, quantisers)
     if not groups:
-        problem = "no convolution that can be imported" if survey.skipped else "no convolution"
-        remarks = imported.remarks() if survey.skipped else []
-        raise InputError("\n".join([f"{survey.source} has {problem}", *remarks]))
+        problem = "no convolution that can be imported" if contents.skipped else "no convolution"
+        remarks = imported.remarks() if contents.skipped else []
+        raise InputError("\n".join([f"{contents.source} has {problem}", *remarks]))
     uses: Counter[str] = Counter()
     weights: dict[str, bytes] = {}
     folder = path and f"{path.stem}.weights"
@@ -118,19 +118,23 @@ def collect_cases(survey: Survey, path: Path | None) -> Imported:
         imported.cases.append(case)
         imported.layers[case_id] = list(group.pads)
     if path is not None:
-        header = [_printable(f"The convolutions of {survey.source}."), _SCOPE, *imported.remarks()]
+        header = [
+            _printable(f"The convolutions of {contents.source}."),
+            _SCOPE,
+            *imported.remarks(),
+        ]
         write_case_file(path, header, dump_cases(imported.cases), weights)
     return imported
 
 
-def _group(survey: Survey) -> list[_Group]:
+def _group(contents: ModelContents) -> list[_Group]:
     groups: dict[object, _Group] = {}
-    for call in survey.convolutions:
+    for call in contents.convolutions:
         found, pads = fold_pads(call)
         try:
             layer = _layer_of(found)
         except MistakeError as mistake:
-            survey.skip(found.name, ": ".join([*map(str, mistake.path[:1]), str(mistake)]))
+            contents.skip(found.name, ": ".join([*map(str, mistake.path[:1]), str(mistake)]))
             continue
         dtype = DTYPES[found.dtype].numpy
         weights = {key: np.ascontiguousarray(array, dtype) for key, array in found.weights.items()}

@@ -22,8 +22,8 @@ from conformance.tools.importing.padding import crop_to
 from conformance.tools.importing.survey import (
     ConvolutionCall,
     ExplicitPad,
-    PadLedger,
-    Survey,
+    ModelContents,
+    PadTracker,
     UndeterminedError,
     leaves,
     per_axis,
@@ -40,24 +40,24 @@ _FOREIGN_LAYERS = {"TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer"}
 _BORDERS: dict[str, Border] = {"constant": "zeros", "reflect": "reflect", "symmetric": "symmetric"}
 
 
-def read_keras(model: Any, example: Any, sizes: RequestedSizes, survey: Survey) -> None:
-    survey.source = model.name
+def read_keras(model: Any, example: Any, sizes: RequestedSizes, contents: ModelContents) -> None:
+    contents.source = model.name
     if example is None:
-        example = _blank_input(model, sizes, survey)
+        example = _blank_input(model, sizes, contents)
     layers = list(model._flatten_layers())
-    watcher = _Watcher(model, survey)
+    watcher = _Watcher(model, contents)
     try:
         if not all(layer.built for layer in layers):  # Building traces calls that never run.
             _run(model, example)
         with watcher.watching():
-            watcher.pads.share(_run(model, example))
+            watcher.pads.mark_shared(_run(model, example))
     except Exception as error:
         raise InputError(f"{model.name} fails on the example input: {error}") from error
     for layer in layers:
         if type(layer).__name__ in _FOREIGN_LAYERS:
-            survey.skip(layer.name, f"what a {type(layer).__name__} holds is hidden from Keras")
+            contents.skip(layer.name, f"what a {type(layer).__name__} holds is hidden from Keras")
         elif isinstance(layer, _LAYERS) and id(layer) not in watcher.convolved:
-            survey.skip(layer.name, "the example input does not reach it in inference")
+            contents.skip(layer.name, "the example input does not reach it in inference")
 
 
 def _run(model: Any, example: Any) -> Any:
@@ -65,12 +65,12 @@ def _run(model: Any, example: Any) -> Any:
         return model(example, training=False)
 
 
-def _blank_input(model: Any, sizes: RequestedSizes, survey: Survey) -> Any:
+def _blank_input(model: Any, sizes: RequestedSizes, contents: ModelContents) -> Any:
     graph = getattr(model, "_functional", None) or model  # A Sequential wraps its graph.
     if not isinstance(graph, keras.Function):
         raise UsageError(f"{model.name} does not state its input's shape; give `example_input`")
     shapes = sizes.input_shapes(
-        {tensor.name: tensor.shape for tensor in graph.inputs}, survey.notes
+        {tensor.name: tensor.shape for tensor in graph.inputs}, contents.notes
     )
     return keras.tree.map_structure(
         lambda tensor: keras.ops.zeros(shapes[tensor.name], tensor.dtype), graph._inputs_struct
@@ -78,10 +78,10 @@ def _blank_input(model: Any, sizes: RequestedSizes, survey: Survey) -> Any:
 
 
 class _Watcher:
-    def __init__(self, model: Any, survey: Survey) -> None:
-        self.pads = PadLedger()
+    def __init__(self, model: Any, contents: ModelContents) -> None:
+        self.pads = PadTracker()
         self.convolved: set[int] = set()
-        self._survey = survey
+        self._contents = contents
         self._stack = [model]
         self._consumed: list[Any] = []
         """The input of each convolution and each pad so far."""
@@ -104,15 +104,15 @@ class _Watcher:
 
     def _on_tensorflow_op(self, operator: str | bytes, *_: Any, **__: Any) -> None:
         operator = operator if isinstance(operator, str) else operator.decode()
-        self._survey.see(self._name(), operator)
+        self._contents.note_if_quantiser(self._name(), operator)
         if operator.startswith(_TENSORFLOW_OPERATORS) and not self._is_inside_a_call:
-            self._survey.skip(self._name(), f"it calls TensorFlow's {operator} without keras.ops")
+            self._contents.skip(self._name(), f"it calls TensorFlow's {operator} without keras.ops")
 
     def _tracked(self, call: Callable[..., Any]) -> Callable[..., Any]:
         def tracked(operation: Any, *args: Any, **kwargs: Any) -> Any:
             first, depth = len(self._consumed), len(self._stack)
             self._stack.append(operation)
-            self._survey.see(self._name(), type(operation).__name__)
+            self._contents.note_if_quantiser(self._name(), type(operation).__name__)
             if isinstance(operation, keras.layers.TimeDistributed):  # It bypasses `__call__`.
                 self._stack.append(operation.layer)
             try:
@@ -120,7 +120,7 @@ class _Watcher:
             finally:
                 del self._stack[depth:]
                 consumed = set(map(id, self._consumed[first:]))
-                self.pads.share([t for t in leaves([args, kwargs]) if id(t) not in consumed])
+                self.pads.mark_shared([t for t in leaves([args, kwargs]) if id(t) not in consumed])
 
         return tracked
 
@@ -157,14 +157,14 @@ class _Watcher:
             border = _BORDERS.get(mode) if value is None or not np.any(value) else None
         except (TypeError, ValueError, NotImplementedError):  # Traced, and so without values.
             return
-        self.pads.enter(tensor, output, ExplicitPad(self._name(), pairs, border))
+        self.pads.record(tensor, output, ExplicitPad(self._name(), pairs, border))
 
     def _convolution(self, function: str, call: dict[str, Any], output: Any) -> None:
         image, layer = call["inputs"], self._stack[-1]
         self.convolved.add(id(layer))
         kernel = call["depthwise_kernel" if function == "separable_conv" else "kernel"]
         if None in (*image.shape, *kernel.shape, *output.shape):
-            self._survey.skip(self._name(), "its shapes are not known inside a traced function")
+            self._contents.skip(self._name(), "its shapes are not known inside a traced function")
             return
         is_last = (call["data_format"] or keras.config.image_data_format()) == "channels_last"
         shape, result = (_channels_first(tensor.shape, is_last) for tensor in (image, output))
@@ -207,7 +207,7 @@ class _Watcher:
             return np.moveaxis(array.reshape(*taps, inputs, outputs), (-1, -2), (0, 1))
 
         found.has_bias = bias is not None
-        self._survey.add(found, read, kernel=kernel, bias=bias)
+        self._contents.add(found, read, kernel=kernel, bias=bias)
 
 
 def _channels_first(shape: Any, is_last: bool) -> tuple[int, ...]:

@@ -20,7 +20,7 @@ from conformance.tools.importing.onnx_values import (
 )
 from conformance.tools.importing.survey import (
     ExplicitPad,
-    Survey,
+    ModelContents,
     UndeterminedError,
     is_like_a_convolution,
 )
@@ -30,12 +30,12 @@ _PAD_CARRIERS = ("Pad", "Identity", "Transpose")
 _QUANTISED = ("ConvInteger", "QLinearConv", "QLinearConvTranspose")
 
 
-def read_onnx(source: Any, example: Any, sizes: RequestedSizes, survey: Survey) -> None:
+def read_onnx(source: Any, example: Any, sizes: RequestedSizes, contents: ModelContents) -> None:
     """`source` is a path or a `ModelProto`."""
     model, folder = onnx.ModelProto(), None
     try:
         if isinstance(source, Path):
-            survey.source, folder = source.name, source.parent.resolve()
+            contents.source, folder = source.name, source.parent.resolve()
             model.ParseFromString(source.read_bytes())
         else:
             model.CopyFrom(source)
@@ -43,16 +43,18 @@ def read_onnx(source: Any, example: Any, sizes: RequestedSizes, survey: Survey) 
             raise ValueError("it lacks a graph or an operator set")
         if model.functions:
             model = onnx.inliner.inline_local_functions(model)
-        _size_inputs(model.graph, example, sizes, survey)
-        _walk(model.graph, GraphTensors(model, model.graph, folder, {}), "", survey)
-        _skip_functions(model, survey)
+        _size_inputs(model.graph, example, sizes, contents)
+        _walk(model.graph, GraphTensors(model, model.graph, folder, {}), "", contents)
+        _skip_functions(model, contents)
     except (ConformanceError, MemoryError):
         raise
     except Exception as error:  # Any field of a damaged file may hold anything.
-        raise InputError(f"{survey.source} is damaged, or is not an ONNX model: {error}") from error
+        raise InputError(
+            f"{contents.source} is damaged, or is not an ONNX model: {error}"
+        ) from error
 
 
-def _size_inputs(graph: Any, example: Any, sizes: RequestedSizes, survey: Survey) -> None:
+def _size_inputs(graph: Any, example: Any, sizes: RequestedSizes, contents: ModelContents) -> None:
     stored = {tensor.name: tensor.dims for tensor in graph.initializer}
     inputs = {v.name: v.type for v in graph.input if v.name not in stored}
     channels = {}
@@ -64,38 +66,38 @@ def _size_inputs(graph: Any, example: Any, sizes: RequestedSizes, survey: Survey
     if example is not None:
         sizes.take_example(example, list(inputs))
     declared = {name: declared_shape(type_) for name, type_ in inputs.items()}
-    shapes = sizes.input_shapes(declared, survey.notes, channels)
+    shapes = sizes.input_shapes(declared, contents.notes, channels)
     for name, type_ in inputs.items():
         if name in shapes:
             type_.CopyFrom(
                 onnx.helper.make_tensor_type_proto(type_.tensor_type.elem_type, shapes[name])
             )
         elif type_.HasField("tensor_type"):
-            survey.notes.append(f"the input '{name}' has no shape; give it one with --shape")
+            contents.notes.append(f"the input '{name}' has no shape; give it one with --shape")
 
 
-def _walk(graph: Any, scope: GraphTensors, prefix: str, survey: Survey) -> None:
+def _walk(graph: Any, scope: GraphTensors, prefix: str, contents: ModelContents) -> None:
     pads: dict[str, ExplicitPad | None] = {}
     shared = _read_by_others(graph)
     for node in graph.node:
         typed, name = scope.visit(node), prefix + _name_of(node)
         image, kernel, bias = operands(node, 3)
-        survey.see(name, node.op_type)
+        contents.note_if_quantiser(name, node.op_type)
         if _is(node, *_CONVOLUTIONS):
             try:
                 found = replace(convolution_of(node, name, scope), pad=pads.get(image))
             except UndeterminedError as reason:
-                survey.skip(name, str(reason))
+                contents.skip(name, str(reason))
                 continue
-            survey.add(found, lambda key: scope[key].array(), kernel=kernel, bias=bias or None)
+            contents.add(found, lambda key: scope[key].array(), kernel=kernel, bias=bias or None)
         elif node.op_type in _QUANTISED:
-            survey.skip(name, f"{node.op_type} is quantised, and cases have no zero points")
+            contents.skip(name, f"{node.op_type} is quantised, and cases have no zero points")
         elif is_like_a_convolution(node.op_type):
-            survey.skip(name, f"{_operator(node)} is not a plain convolution")
+            contents.skip(name, f"{_operator(node)} is not a plain convolution")
         elif _is(node, *_PAD_CARRIERS) and node.output[0] not in shared:
             pads[node.output[0]] = _pad_after(node, name, scope, pads.get(image))
         for subgraph in subgraphs(typed):
-            _walk(subgraph, scope.inner(subgraph), f"{name}/", survey)
+            _walk(subgraph, scope.inner(subgraph), f"{name}/", contents)
 
 
 def _pad_after(
@@ -123,12 +125,12 @@ def _read_by_others(graph: Any) -> set[str]:
     return names
 
 
-def _skip_functions(model: Any, survey: Survey) -> None:
+def _skip_functions(model: Any, contents: ModelContents) -> None:
     """The inliner leaves behind a function whose operator set differs from the model's."""
     for function in model.functions:
         for node in _all_nodes(function):
             if is_like_a_convolution(node.op_type):
-                survey.skip(f"{function.name}/{_name_of(node)}", "its function cannot be inlined")
+                contents.skip(f"{function.name}/{_name_of(node)}", "its function cannot be inlined")
 
 
 def _all_nodes(graph: Any) -> Iterator[Any]:

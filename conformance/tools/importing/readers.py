@@ -7,7 +7,7 @@ from typing import Any
 
 from conformance.errors import InputError, UsageError
 from conformance.tools.importing.inputs import RequestedSizes
-from conformance.tools.importing.survey import Survey
+from conformance.tools.importing.survey import ModelContents
 
 _PYTHON_ONLY = {
     ".pt", ".pth", ".pt2", ".ckpt", ".bin", ".pkl", ".pickle", ".joblib", ".h5", ".hdf5", ".keras"
@@ -19,7 +19,7 @@ _USE_PYTHON = (
 )
 
 
-def read_model(model: Any, example: Any, sizes: RequestedSizes, survey: Survey) -> None:
+def read_model(model: Any, example: Any, sizes: RequestedSizes, contents: ModelContents) -> None:
     # The class tells the framework, so that none is imported just to ask.
     lineage = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__}
     if example is not None and (sizes.dims or sizes.shapes):
@@ -32,15 +32,15 @@ def read_model(model: Any, example: Any, sizes: RequestedSizes, survey: Survey) 
             raise UsageError("reading ONNX needs onnx: pip install 'conv-conformance[onnx]'")
         from conformance.tools.importing.onnx_model import read_onnx
 
-        read_onnx(model, example, sizes, survey)
+        read_onnx(model, example, sizes, contents)
     elif ("keras", "Layer") in lineage:  # On the torch engine, a Keras layer is a Module too.
         from conformance.tools.importing.keras_model import read_keras
 
-        read_keras(model, example, sizes, survey)
+        read_keras(model, example, sizes, contents)
     elif ("torch", "Module") in lineage:
         from conformance.tools.importing.torch_model import read_torch
 
-        read_torch(model, example, survey)
+        read_torch(model, example, contents)
     else:
         raise UsageError(
             f"cannot import a {type(model).__name__}; give an ONNX file, a torch.nn.Module "

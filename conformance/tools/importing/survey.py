@@ -60,7 +60,7 @@ class Skipped(NamedTuple):
 
 
 @dataclass
-class Survey:
+class ModelContents:
     wants_weights: bool
     source: str = "the model"
     convolutions: list[ConvolutionCall] = field(default_factory=list)
@@ -78,7 +78,7 @@ class Survey:
                 except UndeterminedError as reason:
                     self.notes.append(f"{found.name} gets a generated {key}: {reason}")
 
-    def see(self, layer: str, operator: str) -> None:
+    def note_if_quantiser(self, layer: str, operator: str) -> None:
         """Note a step that quantises, if the name of its operator or class says that it does."""
         if _QUANTISER.search(operator):
             self.quantisers.append(layer)
@@ -88,14 +88,14 @@ class Survey:
             self.skipped.append(Skipped(layer, reason))
 
 
-class PadLedger:
+class PadTracker:
     """Remembers which tensors of a running model came from a pad."""
 
     def __init__(self) -> None:
         # Holding each tensor keeps its id from being used again.
         self._entries: dict[int, tuple[Any, ExplicitPad]] = {}
 
-    def enter(self, tensor: Any, padded: Any, pad: ExplicitPad) -> None:
+    def record(self, tensor: Any, padded: Any, pad: ExplicitPad) -> None:
         if padded is not tensor:  # A pad of nothing may return its input.
             pad.source = self.pad_of(tensor)
             self._entries[id(padded)] = padded, pad
@@ -103,7 +103,7 @@ class PadLedger:
     def pad_of(self, tensor: Any) -> ExplicitPad | None:
         return self._entries.get(id(tensor), (None, None))[1]
 
-    def share(self, tensors: Any) -> None:
+    def mark_shared(self, tensors: Any) -> None:
         """Note that something other than a convolution reads these tensors, however nested."""
         for tensor in leaves(tensors):
             if pad := self.pad_of(tensor):

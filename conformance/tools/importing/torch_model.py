@@ -17,8 +17,8 @@ from conformance.tools.importing.padding import unpadded
 from conformance.tools.importing.survey import (
     ConvolutionCall,
     ExplicitPad,
-    PadLedger,
-    Survey,
+    ModelContents,
+    PadTracker,
     UndeterminedError,
     is_like_a_convolution,
     leaves,
@@ -46,21 +46,21 @@ _BORDERS: dict[str, Border] = {
 _CONVOLUTION_LAYER = torch.nn.modules.conv._ConvNd
 
 
-def read_torch(model: Any, example: Any, survey: Survey) -> None:
+def read_torch(model: Any, example: Any, contents: ModelContents) -> None:
     if example is None:
         raise UsageError("a PyTorch model does not state its input's shape; give `example_input`")
-    survey.source = type(model).__name__
+    contents.source = type(model).__name__
     arguments = example if isinstance(example, tuple) else (example,)
     keywords = example if isinstance(example, Mapping) else {}
     arguments = () if keywords else arguments
-    watcher = _Watcher(model, survey)
+    watcher = _Watcher(model, contents)
     with _left_untouched(model), torch.no_grad(), watcher.watching():
         try:
             output = model(
                 *map(_as_tensor, arguments), **{k: _as_tensor(v) for k, v in keywords.items()}
             )
         except Exception as error:
-            raise InputError(f"{survey.source} fails on the example input: {error}") from error
+            raise InputError(f"{contents.source} fails on the example input: {error}") from error
     watcher.finish(output)
 
 
@@ -96,8 +96,8 @@ def _left_untouched(model: Any) -> Iterator[None]:
 
 
 class _Watcher:
-    def __init__(self, model: Any, survey: Survey) -> None:
-        self._survey, self._pads = survey, PadLedger()
+    def __init__(self, model: Any, contents: ModelContents) -> None:
+        self._contents, self._pads = contents, PadTracker()
         self._names = {module: name for name, module in model.named_modules()}
         self._weights = {id(weight): name for name, weight in model.named_parameters()}
         self._stack, self._called = [model], set[Any]()
@@ -121,12 +121,12 @@ class _Watcher:
             yield
 
     def finish(self, output: Any) -> None:
-        self._pads.share(output)
-        seen = {found.name for found in self._survey.convolutions}
+        self._pads.mark_shared(output)
+        seen = {found.name for found in self._contents.convolutions}
         for module, name in self._names.items():
             is_unseen = module not in self._called and name not in seen
             if isinstance(module, _CONVOLUTION_LAYER) and is_unseen:
-                self._survey.skip(name, "the example input does not reach it in evaluation mode")
+                self._contents.skip(name, "the example input does not reach it in evaluation mode")
 
     @property
     def _layer(self) -> str:
@@ -141,7 +141,7 @@ class _Watcher:
     def _enter(self, module: Any, _: Any) -> None:
         self._stack.append(module)
         self._called.add(module)
-        self._survey.see(self._layer, type(module).__name__)
+        self._contents.note_if_quantiser(self._layer, type(module).__name__)
 
     def _leave(self, *_: Any) -> None:
         self._stack.pop()
@@ -161,10 +161,10 @@ class _Watcher:
         operator = getattr(function, "__name__", "").partition(".")[0]
         names = next((v for k, v in _PARAMETERS.items() if re.fullmatch(k, operator)), "")
         call = dict(zip(names.split(), args, strict=False)) | kwargs
-        self._survey.see(self._layer, operator)
+        self._contents.note_if_quantiser(self._layer, operator)
         is_convolution = is_like_a_convolution(operator)
         if is_convolution and ("quantized" in str(function) or not names):
-            self._survey.skip(
+            self._contents.skip(
                 self._layer, f"{_title(function)} is not a plain floating-point convolution"
             )
         elif is_convolution:
@@ -172,7 +172,7 @@ class _Watcher:
         elif names:
             self._pad(operator, call, output)
         elif operator == "__setitem__" or any(map(torch.is_tensor, leaves(output))):
-            self._pads.share([args, kwargs])
+            self._pads.mark_shared([args, kwargs])
 
     def _pad(self, operator: str, call: dict[str, Any], output: Any) -> None:
         module, name = self._stack[-1], self._layer
@@ -183,7 +183,7 @@ class _Watcher:
         widths = [(0, 0)] * (output.ndim - len(widths)) + widths
         mode = call.get("mode", operator.partition("_")[0])
         border = None if call.get("value") else _BORDERS.get(mode)
-        self._pads.enter(call["input"], output, ExplicitPad(name, widths, border))
+        self._pads.record(call["input"], output, ExplicitPad(name, widths, border))
 
     def _name_of(self, weight: Any, operator: str) -> str:
         module = self._stack[-1]
@@ -212,7 +212,7 @@ class _Watcher:
             pad=self._pads.pad_of(image),
         )
         _restore_same(found, self._stack[-1])
-        self._survey.add(found, _to_numpy, kernel=kernel, bias=call.get("bias"))
+        self._contents.add(found, _to_numpy, kernel=kernel, bias=call.get("bias"))
 
 
 def _restore_same(found: ConvolutionCall, module: Any) -> None:

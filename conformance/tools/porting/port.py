@@ -1,6 +1,5 @@
 """Write the call in one library that reproduces another library's result, and prove it."""
 
-import itertools
 import re
 from collections.abc import Collection, Container, Iterable
 
@@ -27,6 +26,7 @@ from conformance.reference.instance import Instance
 from conformance.reference.problem import Problem
 from conformance.reference.sums import Sums
 from conformance.reference.tensors import OUTPUT, ROLES, Operands, roles_of
+from conformance.support.files import numbered
 from conformance.support.text import counted
 from conformance.tools.porting.plans import plans
 from conformance.tools.scripts import comment, function_source, source_of
@@ -87,8 +87,7 @@ def _at_full_precision(target: str, dtypes: set[DTypeName]) -> BackendSpec:
 
 def _function_name(title: str, taken: Container[str]) -> str:
     stem = "_".join(["convolve", *re.findall(r"\w+", title, flags=re.ASCII)])
-    names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-    return next(name for name in names if name not in taken)
+    return next(name for name in numbered(stem, "_") if name not in taken)
 
 
 def port_instance(
@@ -110,9 +109,9 @@ def port_instance(
     convention = _convention_of(source, trials, originals, title)
     does = "" if convention == REFERENCE else f", which {describe(convention, problem)}"
     origin, names = _label(source) + does, [VARIABLES[key] for key in instance.operands.tensors]
-    obstacle = "it declines the problem"
+    reason = "it declines the problem"
     for plan in plans(problem, convention, target.declaration.conventions_for(problem)):
-        written = source_of(pool, target, plan.problem, _stand_ins(plan.problem))
+        written = source_of(pool, target, plan.problem, _placeholders(plan.problem))
         if written is None:
             continue
         body = "\n".join([*plan.before, written.script, *plan.after])
@@ -128,11 +127,11 @@ def port_instance(
             proof = _proof(convention, trials, originals, ported)
             report = f"{title}: {_label(target)} in place of {origin}. {proof}"
             return written.preamble, f"{comment(report)}\n{function}"
-        obstacle = _obstacle(*failed[0], target)
-    raise UnexplainedError(f"{title}: no call in {_label(target)} reproduces {origin}: {obstacle}")
+        reason = _why_failed(*failed[0], target)
+    raise UnexplainedError(f"{title}: no call in {_label(target)} reproduces {origin}: {reason}")
 
 
-def _obstacle(trial: Instance, outcome: Outcome, target: WorkerClient) -> str:
+def _why_failed(trial: Instance, outcome: Outcome, target: WorkerClient) -> str:
     found = judge(trial, outcome, target.declaration).conventions
     if found and "precision" in causes_of(found[0], trial.problem):
         return f"it {describe(found[0], trial.problem)}"
@@ -160,7 +159,7 @@ def _convention_of(
     return convention
 
 
-def _stand_ins(problem: Problem) -> Operands:
+def _placeholders(problem: Problem) -> Operands:
     """Return arrays of the right shapes, which is all that writing a call needs."""
     return Operands(
         {r.name: np.zeros(r.shape(problem), r.dtype(problem).numpy) for r in roles_of(problem)}

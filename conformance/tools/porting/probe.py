@@ -80,13 +80,13 @@ def probe(
     target: BackendLike, kernel: int | Sequence[int] = (4, 4), *, timeout: float = DEFAULT_TIMEOUT
 ) -> Profile:
     """Measure a function `f(image, kernel)` of two planes, or a backend's idea of `same`."""
-    sides = tuple(kernel) if isinstance(kernel, Sequence) else (kernel, kernel)
-    if len(sides) != 2 or not all(side in range(1, _LONGEST_KERNEL + 1) for side in sides):
+    lengths = tuple(kernel) if isinstance(kernel, Sequence) else (kernel, kernel)
+    if len(lengths) != 2 or not all(length in range(1, _LONGEST_KERNEL + 1) for length in lengths):
         raise UsageError(f"give a kernel size such as 4x4, with sides from 1 to {_LONGEST_KERNEL}")
     spec = parse_spec(target)
     is_function = not spec.command and (not isinstance(spec.target, str) or ":" in spec.target)
     with Pool([dataclasses.replace(spec, is_black_box=is_function)], timeout) as pool:
-        return _Prober(pool).profile(tuple(map(int, sides)))
+        return _Prober(pool).profile(tuple(map(int, lengths)))
 
 
 class _Prober:
@@ -199,7 +199,7 @@ class _Prober:
             return None
         if overhang == 1 and seen.border in ("replicate", "symmetric"):  # Alike for one cell.
             with contextlib.suppress(UnexplainedError):
-                problem, convention = self._identify(tuple(side + 4 for side in kernel), size)
+                problem, convention = self._identify(tuple(length + 4 for length in kernel), size)
                 return problem_under(convention, problem).border
         return seen.border
 

@@ -27,7 +27,7 @@ def size_rule(seen: Problem, grown: Iterable[Problem]) -> tuple[tuple[Pad, ...],
         return pads, f"{word or 'irregular'}: the pads depend on the size"
     axes = tuple(replace(axis, after=pad[1]) for axis, pad in zip(seen.axes, pads, strict=True))
     rule = "; ".join(shape_rule(replace(seen, axes=axes)))
-    name = word or _likeness(axes)
+    name = word or _rule_name(axes)
     return pads, f"{name}: {rule}" if name else rule
 
 
@@ -50,7 +50,7 @@ def _fits(history: History, padding: PaddingWord | Pad) -> bool:
     )
 
 
-def _likeness(axes: tuple[Axis, ...]) -> str | None:
+def _rule_name(axes: tuple[Axis, ...]) -> str | None:
     if all(axis.before + axis.after == axis.span - 1 for axis in axes):
         return "same"
     if all(axis.stride > 1 and axis.after - axis.before == axis.stride - 1 for axis in axes):

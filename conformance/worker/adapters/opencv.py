@@ -59,7 +59,6 @@ class Filter2D(OpenCV):
     def _dft_taps(self, dtype: str) -> int:
         """Return the kernel size from which filter2D turns to a DFT: later where it has SIMD."""
         sse3 = 3  # cv::CPU_SSE3, which the Python module does not export.
-        has_simd = dtype in ("uint8", "float32") and self.namespace["cv2"].checkHardwareSupport(
-            sse3
-        )
+        cv2 = self.namespace["cv2"]
+        has_simd = dtype in ("uint8", "float32") and cv2.checkHardwareSupport(sse3)
         return 130 if has_simd else 50

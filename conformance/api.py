@@ -1,4 +1,4 @@
-"""`conformance.run` and `assert_conforms`. The `run` command calls the first of these."""
+"""The Python API: `conformance.run`, which the `run` command calls, and `assert_conforms`."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -25,7 +25,7 @@ from conformance.support.interrupts import Interrupts
 
 PathLike = str | os.PathLike[str]
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
-"""Given the number of cells, opens a display and gives the function that advances it."""
+"""Given the number of cells, opens a progress bar and yields the function that advances it."""
 
 
 def run(
@@ -57,7 +57,8 @@ def run(
     outputs.set_aside()
     paths, ids = [Path(path) for path in _listed(paths)], _listed(ids)
     specs = parse_specs(_listed(backends))
-    # Tensors and imported modules need no listing: `check` spares any file that we did not write.
+    # Tensor files and imported modules need not be listed as inputs, because `check` never
+    # overwrites a file that conformance did not write.
     outputs.check([*find_files(paths), *_files_of(specs), *([Path(baseline)] if baseline else [])])
     if shard is not None and not 1 <= shard[0] <= shard[1]:
         raise UsageError(f"there is no shard {shard[0]}/{shard[1]}; shards count from 1")
@@ -99,7 +100,7 @@ def assert_conforms(
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, with what had been judged by then."""
+    """Raised on Ctrl-C. `results` holds the cases that had been judged by then."""
 
     def __init__(self, results: Results) -> None:
         super().__init__()
@@ -115,11 +116,12 @@ def _path(path: PathLike | None) -> Path | None:
 
 
 def _files_of(specs: list[BackendSpec]) -> list[Path]:
-    """Return whatever may name a file in these backends: FILE.py, or a word of a command."""
+    """Return the files that these backends may read: FILE.py, and each word of a command."""
     places = [spec.target.rpartition(":")[0] for spec in specs if isinstance(spec.target, str)]
     words = [word for spec in specs for word in spec.command]
     return [Path(name) for name in (*places, *words) if name]
 
 
 def _fingerprint(cases: list[Case]) -> str:
+    """Return a checksum of the ids, which shows whether shards come from one selection."""
     return checksum("\n".join(case.id for case in cases).encode())

@@ -1,4 +1,4 @@
-"""The errors that reach a user. A backend's failure is not among them: that is a verdict."""
+"""The errors that reach a user. A backend's failure on a case is a verdict, not an error."""
 
 from __future__ import annotations
 

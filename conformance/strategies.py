@@ -54,7 +54,7 @@ class Example:
         return values.astype(OUTPUT.dtype(self.problem).numpy)
 
     def check(self, output: Any) -> None:
-        """Raise AssertionError with the diagnosis unless the output is within its limit."""
+        """Raise AssertionError with the diagnosis unless the output is within its tolerance."""
         judgement = compare(Instance(self.problem, self.operands), np.asarray(output))
         if judgement.conventions and not judgement.needs_support:
             hedge = (
@@ -100,5 +100,5 @@ def examples(
 
 
 def problems(**restrictions: Any) -> st.SearchStrategy[Problem]:
-    """Draw problems without arrays. It takes the arguments of `examples`."""
+    """Draw problems without arrays. The arguments are those of `examples`."""
     return examples(**restrictions).map(lambda example: example.problem)

@@ -1,4 +1,4 @@
-"""Get a live callable into a worker: by a fork, or else as a copy for a fresh interpreter."""
+"""Pass a Python callable to a worker, either by forking or by pickling the callable."""
 
 import os
 import signal
@@ -9,14 +9,15 @@ from typing import Any
 
 from conformance.support.interrupts import STOP_SIGNALS
 
-# A forked copy of a process that has used one of these waits for threads that it does not have.
+# These libraries start threads. A fork does not copy threads, so the child would hang waiting for
+# them.
 _THREADED_LIBRARIES = ("torch", "tensorflow", "jax", "onnxruntime", "openvino", "cupy", "numba")
 
 
 def store(function: Callable[..., Any]) -> bytes | None:
-    """Return a callable as a fresh interpreter can load it, or None where it must be forked.
+    """Pickle a callable for a fresh interpreter, or return None if the worker should be forked.
 
-    A fork is the better way, since it keeps all that the callable needs as the caller left it.
+    A fork is preferred, because it keeps all the state that the callable needs.
     """
     if sys.platform == "linux" and not any(name in sys.modules for name in _THREADED_LIBRARIES):
         return None
@@ -28,7 +29,8 @@ def store(function: Callable[..., Any]) -> bytes | None:
         if by_value:  # A test's or a script's globals may have changed since it was imported.
             cloudpickle.register_pickle_by_value(module)
         return bytes(cloudpickle.dumps(function))
-    except Exception:  # It holds something like a C library's handle, which only a fork keeps.
+    except Exception:
+        # The callable holds something that only a fork keeps, such as a C library's handle.
         return None
     finally:
         if by_value:
@@ -45,7 +47,7 @@ def fork(
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         pid = os.fork()
     if pid:
-        os.setpgid(pid, pid)  # The copy does so too, but the group is needed at once.
+        os.setpgid(pid, pid)  # The child does this too, but the host needs the group at once.
         return pid
     try:
         from conformance.worker.calling import Function

@@ -1,4 +1,4 @@
-"""One backend as the host sees it: a queue of calls that outlives any process."""
+"""The host's client for one backend: a queue of calls that survives the worker's restarts."""
 
 import os
 import time
@@ -21,7 +21,7 @@ from conformance.errors import UsageError
 from conformance.worker.protocol import VERSION
 
 PATIENCE_SECONDS = 600
-"""A backend is given up once its hangs and restarts have cost this long."""
+"""The host gives up on a backend once its hangs and restarts have cost this long."""
 _IMPORT_SECONDS = 60.0
 _FRAMEWORK_IMPORT_SECONDS = 300.0
 _BATCH_BYTES = 1 << 18
@@ -31,10 +31,15 @@ class _Job(NamedTuple):
     request: Request
     callback: Callback
     refusal: str | None = None
-    """Why the declaration rules it out. It then only keeps its place in the order."""
+    """Why the declaration declines the request. Such a job is queued for order, but never sent."""
 
 
 class WorkerClient(Backend):
+    """Sends requests to a worker process, and restarts the worker after a crash or a timeout.
+
+    `Pool.pump` drives the client by calling `write`, `read` and `check_health`.
+    """
+
     def __init__(self, spec: BackendSpec, timeout: float, show_output: bool) -> None:
         super().__init__(spec)
         self.process: Process | None = spec.process
@@ -72,10 +77,12 @@ class WorkerClient(Backend):
                 self._outgoing = self._outgoing[os.write(self.process.requests, self._outgoing) :]
             except BlockingIOError:
                 return
-            except BrokenPipeError:  # Its replies will end too, and tell the rest.
+            except BrokenPipeError:
+                # The worker has died. `read` will reach the end of the replies and report the
+                # crash.
                 self._outgoing = memoryview(b"")
                 return
-            if len(self._sent) == 1:  # Its time starts when it has the whole request.
+            if len(self._sent) == 1:  # The timeout starts once the worker has the whole request.
                 self._last_activity = time.monotonic()
 
     def _next_batch(self) -> bytes:
@@ -98,6 +105,7 @@ class WorkerClient(Backend):
         self._release_refused()
 
     def _release_refused(self) -> None:
+        """Answer the declined jobs that have reached the front of the queue."""
         while self._sent and (refusal := self._sent[0].refusal):
             self._sent.popleft().callback(Outcome.failed("unsupported", refusal))
 
@@ -118,14 +126,14 @@ class WorkerClient(Backend):
             while self._sent and (outcome := self._reader.outcome(self._sent[0].request)):
                 self._answer(outcome)
                 self._last_activity = time.monotonic()
-            # A long reply is not late because the host was slow to take it.
+            # Restart the timeout while a long reply arrives, since the host may be the slow one.
             if self._reader.awaits_payload:
                 self._last_activity = time.monotonic()
         except ProtocolError as error:
             self._fail("error", f"broke the protocol: {error}")
 
     def check_health(self, now: float) -> None:
-        """Call this only when the worker had nothing to read at the time `now`."""
+        """Detect a timeout or a dead worker. Call only if no reply was readable at time `now`."""
         if self.process is None or (self._has_greeted and not self._sent):
             return
         limit = self._timeout
@@ -135,10 +143,10 @@ class WorkerClient(Backend):
             self._lost_seconds += limit
             self._fail("timeout", f"gave no answer in {limit:g} s")
         elif now - self._last_activity > 0.5 and self.process.has_ended():
-            self._fail("crash")  # Something that it started keeps the pipe open.
+            self._fail("crash")  # The worker is dead, but a child of it keeps the pipe open.
 
     def restart(self) -> None:
-        """Forget every unanswered call, and replace the worker with one that has seen none."""
+        """Drop every unanswered call, and replace the worker with a fresh one."""
         self._waiting.clear()
         self._sent.clear()
         if self.process is not None and self._has_greeted:
@@ -157,6 +165,7 @@ class WorkerClient(Backend):
             self.process = None
 
     def _connect(self) -> None:
+        """Start a process if there is none, and queue the unanswered requests again."""
         self._has_greeted = False
         self._reader = ReplyReader()
         self._outgoing = memoryview(b"")
@@ -189,7 +198,7 @@ class WorkerClient(Backend):
         self.greeting, self._has_greeted = greeting, True
 
     def _end_process(self, grace: float) -> tuple[int, str]:
-        """End the worker, and return its wait status and its last words."""
+        """End the worker, and return its wait status and the last lines that it printed."""
         assert self.process is not None
         process = self.process
         status = process.renew() if self._has_greeted else None
@@ -200,6 +209,7 @@ class WorkerClient(Backend):
         return status, " | ".join(lines[-3:])
 
     def _fail(self, failure: FailureKind, reason: str = "") -> None:
+        """Fail the oldest unanswered call, then restart the worker or give up on the backend."""
         had_greeted = self._has_greeted
         status, last_output = self._end_process(grace=1 if failure == "crash" else 0)
         reason = f"the worker {reason or describe_status(status)}"
@@ -210,7 +220,8 @@ class WorkerClient(Backend):
             return
         if self._sent:
             self._answer(Outcome.failed(failure, reason))
-        elif self._waiting:  # It died between calls. Blaming the next one ensures progress.
+        elif self._waiting:
+            # The worker died between calls. Failing the next call prevents endless restarts.
             self._waiting.popleft().callback(Outcome.failed(failure, reason))
         else:
             self._lost_seconds += PATIENCE_SECONDS / 100

@@ -1,4 +1,4 @@
-"""What a backend says about itself. It is plain data, so it can come from any language."""
+"""A backend's declaration of its scope and conventions, as plain data for any language."""
 
 from typing import Any, Literal
 
@@ -20,11 +20,14 @@ DECLARABLE = (
     "flip", "same", "border", "channel_order", "interleaved", "overflow", "rounding", "precision",
     "narrowed", "output_precision",
 )  # fmt: skip
-"""The fields of a convention that mean something for every problem."""
+"""The fields of a convention that can be declared: those that apply to every problem."""
 
 
 class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A list that is left out allows everything, except that `ops` and `ranks` are opt-in."""
+    """What a backend supports, and how it departs from the reference.
+
+    A list that is left out allows everything, except that `ops` and `ranks` are opt-in.
+    """
 
     ops: tuple[Op, ...] = ("conv",)
     ranks: tuple[Literal[1, 2, 3], ...] = (2,)
@@ -34,11 +37,11 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     features: tuple[Feature, ...] | None = None
     conventions: Convention = REFERENCE
     op_conventions: dict[Op, Convention] = {}
-    """What an op does besides, as where only the transposed convolution flips."""
+    """Added to `conventions` for one op, as when only the transposed convolution flips."""
     dtype_conventions: dict[DTypeName, Convention] = {}
-    """What it does besides in one dtype, as where only float32 is rounded to TF32."""
+    """Added to `conventions` for one dtype, as when only float32 is rounded to TF32."""
     algorithm: Algorithm | dict[Algorithm, dict[str, Any] | list[dict[str, Any]]] = "direct"
-    """One for every problem, or for each transform the conditions under which it may be used."""
+    """One algorithm for all problems, or each transform with the conditions for using it."""
     accumulator: Accumulator | None = None
     deterministic: bool = True
     border_names: dict[Border, str] = {}
@@ -86,7 +89,10 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         ]
 
     def arithmetic(self, problem: Problem, reported: Algorithm | None) -> Convention:
-        """Return how the backend sums this problem, which widens its limit but is no difference."""
+        """Return the algorithm and the accumulator with which the backend sums this problem.
+
+        These widen the tolerance, but do not count as a difference from the reference.
+        """
         algorithm = reported or self.algorithm
         if isinstance(algorithm, dict):
             facts = features.features_of(problem)
@@ -113,6 +119,7 @@ def features_needed(problem: Problem) -> list[Feature]:
 
 
 def parse_declaration(data: dict[str, Any]) -> Declaration:
+    """Convert and check the declaration in a greeting, or raise UsageError."""
     try:
         declaration = msgspec.convert(data, Declaration)
     except msgspec.ValidationError as error:

@@ -1,4 +1,7 @@
-"""Start backends' processes. This imports little, so that they can load while the host does."""
+"""Start the workers early, so that they import their libraries while the host imports its own.
+
+This module must therefore stay quick to import.
+"""
 
 import contextlib
 import dataclasses
@@ -7,12 +10,13 @@ from collections.abc import Iterable, Iterator
 from conformance.backends.process import Process
 from conformance.backends.spec import BackendLike, BackendSpec, parse_specs
 
-# These spend most of a run on their import, which no other core can help with.
+# These backends spend most of a run on a single-threaded import, so they get priority over the
+# others.
 _SLOW_TO_IMPORT = ("tensorflow", "keras")
 
 
 def launch(specs: Iterable[BackendSpec]) -> list[BackendSpec]:
-    """Return the specs with their processes. A failure to start is left for a worker to report."""
+    """Start each spec's process. If one cannot start, its `WorkerClient` reports that later."""
     specs = list(specs)
     has_slow_import = any(spec.built_in in _SLOW_TO_IMPORT for spec in specs)
     for index, spec in enumerate(specs):
@@ -26,6 +30,7 @@ def launch(specs: Iterable[BackendSpec]) -> list[BackendSpec]:
 
 @contextlib.contextmanager
 def launched(backends: Iterable[BackendLike]) -> Iterator[list[BackendSpec]]:
+    """Parse and start the backends, and stop their processes on leaving the context."""
     specs = launch(parse_specs(backends))
     try:
         yield specs

@@ -17,13 +17,15 @@ from conformance.support.text import dimensions
 
 MAX_HEADER_BYTES = 1 << 22
 MAX_PAYLOAD_BYTES = 1 << 32
-# An output of the wrong shape is worth a diagnosis, but not the host's memory.
+# An output of the wrong shape is still read, so that it can be diagnosed. To protect the host's
+# memory, a large one is refused if it is many times larger than the problem.
 _ALWAYS_READ_BYTES = 1 << 26
 _OVERSIZE_FACTOR = 16
 
 Count = Annotated[int, Meta(ge=0, le=MAX_PAYLOAD_BYTES)]
 FailureKind = Literal["unsupported", "error", "crash", "timeout", "unavailable"]
 
+# No case has these dtypes. A reply in one of them is a wrong output, not a protocol error.
 _WRONG_DTYPES = ("bool", "uint64", "complex64", "complex128", np.dtype(np.longdouble).name)
 _request_ids = itertools.count()
 
@@ -41,6 +43,8 @@ class Request(Struct, frozen=True, gc=False):
 
 
 class Greeting(Struct):
+    """A worker's first message. `misused` reports a mistake in the user's backend or its name."""
+
     protocol: int
     library: str = ""
     version: str = ""
@@ -51,6 +55,8 @@ class Greeting(Struct):
 
 
 class Reply(Struct, gc=False):
+    """The JSON header of a worker's answer. The output's raw bytes follow the header."""
+
     id: int
     status: Literal["ok", "described", "unsupported", "error"]
     reason: str = ""
@@ -66,7 +72,7 @@ class Reply(Struct, gc=False):
 
 
 class Outcome(Struct, frozen=True, gc=False):
-    """What came of a call. A backend's failure is a value like any other."""
+    """The result of one call: an output, or the kind of failure. A failure is never raised."""
 
     reply: Reply
     output: Array | None = None
@@ -107,7 +113,7 @@ _greetings, _replies = msgspec.json.Decoder(Greeting), msgspec.json.Decoder(Repl
 
 
 class ReplyReader:
-    """Cuts messages out of the bytes that a worker has sent so far."""
+    """Parses messages from the bytes that a worker has sent so far."""
 
     def __init__(self) -> None:
         self._buffer = bytearray()
@@ -124,6 +130,7 @@ class ReplyReader:
         return self._header is not None
 
     def outcome(self, request: Request) -> Outcome | None:
+        """Return the outcome of the oldest request, or None until all its bytes have arrived."""
         if self._header is None:
             self._header = self._decode_line(_replies)
             if self._header is None:
@@ -159,7 +166,7 @@ class ReplyReader:
 
 @cache
 def _name_of(dtype: np.dtype[Any]) -> str:
-    return dtype.name  # NumPy works this out afresh each time, in Python.
+    return dtype.name  # Cached, because NumPy computes the name in Python on every access.
 
 
 def _dtype_of(name: str) -> np.dtype[Any]:

@@ -14,8 +14,8 @@ from conformance.backends.spec import BackendSpec
 from conformance.errors import IncompleteError, UsageError
 
 DEFAULT_TIMEOUT = 60.0
-# Waking for every reply costs both sides more than a small call does, so while every worker has
-# plenty to do, replies are left to gather.
+# Waking for every reply costs the host and the worker more than a small call does. While every
+# worker has a deep backlog, the host sleeps briefly and then reads many replies at once.
 _DEEP_BACKLOG = 64
 _GATHERING_SECONDS = 0.003
 # Fast backends may run this far ahead of one that is still importing its library.
@@ -31,6 +31,8 @@ def check_timeout(seconds: float) -> None:
 
 
 class Pool:
+    """Owns the workers of a run, and moves requests and replies between them and the host."""
+
     def __init__(
         self,
         backends: Iterable[BackendSpec | Backend],
@@ -81,7 +83,7 @@ class Pool:
         return any(worker.backlog or worker.is_starting for worker in self.workers)
 
     def pump(self, wait: float = 0.2) -> None:
-        """Move what can be moved, waiting up to `wait` seconds for something to happen."""
+        """Do one round of reads and writes, waiting up to `wait` seconds for a ready pipe."""
         backlogs = [worker.backlog for worker in self.workers if worker.backlog]
         if wait and min(backlogs, default=0) > _DEEP_BACKLOG:
             time.sleep(_GATHERING_SECONDS)

@@ -26,7 +26,7 @@ _running: set["Process"] = set()
 
 
 class Process:
-    """Holds the host's ends of the pipes: `requests`, `replies` and `log`."""
+    """A worker's process, with the host's ends of its pipes: `requests`, `replies` and `log`."""
 
     def __init__(self, spec: BackendSpec) -> None:
         """Start the process, or raise OSError."""
@@ -77,7 +77,7 @@ class Process:
         return _spawn([spec.python, os.fspath(_BOOT), target, *search_path], descriptors)
 
     def drain_log(self) -> None:
-        """Keep only the end of what the backend prints, however much that is."""
+        """Read what the backend has printed. Only the end is kept, for a crash's message."""
         with contextlib.suppress(OSError):  # There is nothing to read, or nowhere to show it.
             data = os.read(self.log, _PIPE_BYTES)
             self.log_tail = (self.log_tail + data[-_LOG_TAIL_BYTES:])[-_LOG_TAIL_BYTES:]
@@ -90,7 +90,7 @@ class Process:
             os.setpriority(os.PRIO_PGRP, self._pid, os.nice(0) + _NICE_INCREMENT)
 
     def has_ended(self) -> bool:
-        """Say whether the process is gone, without freeing its number for another to take."""
+        """Say whether the process has exited. It is not reaped, so its pid cannot be reused."""
         flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
         return hasattr(os, "waitid") and os.waitid(os.P_PID, self._pid, flags) is not None
 
@@ -114,12 +114,12 @@ class Process:
         return int.from_bytes(answer, "little") if answer else None
 
     def stop(self, grace: float = 0) -> int:
-        """End the process and all that it started, and return its wait status."""
+        """Kill the process and its children after `grace` seconds, and return its wait status."""
         if self._status is None:
             deadline = time.monotonic() + grace
             while time.monotonic() < deadline and not self.has_ended():
                 time.sleep(0.002)
-            for kill in os.killpg, os.kill:  # It may have left its group.
+            for kill in os.killpg, os.kill:  # The process may have left its group.
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     kill(self._pid, signal.SIGKILL)
             self._status = os.waitpid(self._pid, 0)[1]
@@ -146,13 +146,13 @@ def describe_status(status: int) -> str:
 
 
 def _close_all_pipes() -> None:
-    """In a fork, close the host's pipes, which would otherwise hide the host's death."""
+    """In a forked worker, close the host's pipe ends, or no worker would see the host die."""
     for process in list(_running):
         process.close_pipes()
 
 
 def _pipe() -> tuple[int, int]:
-    """Return a pipe that is roomy enough for a worker to run ahead while the host is busy."""
+    """Return a pipe that is large enough for a worker to run ahead while the host is busy."""
     ends = os.pipe()
     with contextlib.suppress(AttributeError, OSError):
         fcntl.fcntl(ends[0], fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
@@ -173,7 +173,7 @@ def _spawn(command: list[str], descriptors: list[int]) -> int:
 
 
 def _start_watchdog(group: int, lifeline: int) -> int:
-    """Start a process that kills a group once the pipe ends, as it does when the host is killed."""
+    """Start a process that kills the group when `lifeline` closes, as it does if the host dies."""
     command = ["/bin/sh", "-c", "read nothing; kill -s KILL 0"]
     actions = [(os.POSIX_SPAWN_DUP2, lifeline, 0)]
     return os.posix_spawn(command[0], command, {}, file_actions=actions, setpgroup=group)

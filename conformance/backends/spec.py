@@ -12,12 +12,14 @@ from typing import Any
 from conformance.errors import UsageError
 from conformance.worker.adapters import BUILT_IN, DEFAULT
 
-# The interpreter starts at the first @ that follows a whole target: paths have @ in them too.
+# TARGET@PYTHON. Paths may contain @ too, so split at the first @ that follows a whole target.
 _WITH_INTERPRETER = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
 
 
 @dataclass(frozen=True)
 class BackendSpec:
+    """A parsed `--backend` value: what to load, and how to start it."""
+
     name: str
     """The text that the user gave, which names the backend in every result."""
     target: str | Callable[..., Any] = ""
@@ -27,7 +29,7 @@ class BackendSpec:
     """A program that speaks the protocol, in place of a Python worker."""
     is_black_box: bool = False
     process: Any = field(default=None, compare=False)
-    """Its process, where that was started early."""
+    """The backend's `Process`, if `launch` has already started it."""
 
     @property
     def built_in(self) -> str | None:
@@ -37,7 +39,7 @@ class BackendSpec:
 
     @property
     def is_safe_to_copy(self) -> bool:
-        """It is known to use nothing, such as a GPU or a board, that copies would fight for."""
+        """Whether copies are known not to compete for a device, such as a GPU or a board."""
         return self.built_in is not None and not BUILT_IN[self.built_in].may_use_gpu
 
     @property
@@ -79,7 +81,7 @@ def parse_spec(backend: BackendLike) -> BackendSpec:
 
 
 def parse_specs(backends: Iterable[BackendLike]) -> list[BackendSpec]:
-    """Parse each distinct backend; with none, the default five."""
+    """Parse the backends without repeats. With none, return the five default backends."""
     specs: dict[str, BackendSpec] = {}
     seen: list[BackendLike] = []
     for backend in list(backends) or DEFAULT:

@@ -16,19 +16,20 @@ def refuse_bare_shapes(
     image: ShapedSource,
     kernel: ShapedSource,
 ) -> None:
-    """Check a case's first layer."""
+    """Raise MistakeError if the first layer's input or kernel is a list that looks like a shape."""
     bare_image, bare_kernel = _as_shape(spec.input), _as_shape(settings.kernel)
     if not (bare := bare_image or bare_kernel):
         return
-    # Beside a tensor of another rank the case is wrong in any event, and this is the likely way.
+    # If the ranks differ, the case is wrong anyway and a bare shape is the likely cause. If they
+    # match, the list may be a real 1-D signal.
     if len(image.shape) == len(kernel.shape):
         if spec.expect is not None and spec.expect.values is not None:
             return
         if not (bare_image and bare_kernel) and image.is_plane and kernel.is_plane:
             return  # The other tensor is plainly a signal.
-        if bare_image == tuple(range(1, len(bare) + 1)):  # 1, 2, 3 ... is the textbook's signal.
+        if bare_image == tuple(range(1, len(bare) + 1)):  # 1, 2, 3 ... is a common example signal.
             return
-        if not bare_image and bare == bare[::-1]:  # So is a symmetric filter.
+        if not bare_image and bare == bare[::-1]:  # A symmetric list is a common 1-D filter.
             return
         shapes = bare_image or image.shape, bare_kernel or kernel.shape
         if not _make_a_layer(*shapes, settings.groups or 1, spec.op == "conv-transpose"):
@@ -46,8 +47,8 @@ def _as_shape(given: Any) -> Shape | None:
 
 
 def _make_a_layer(image: Shape, kernel: Shape, groups: int, is_transposed: bool) -> bool:
-    """Say whether these make a likely layer, in our axis order or with the channels last."""
-    # A square kernel on a larger square image gives it away, whatever the channels.
+    """Say whether two shapes make a plausible layer, with the channels first or last."""
+    # A square kernel on a larger square image is a layer, whatever the channels.
     is_square = 1 < kernel[-1] == kernel[-2] < image[-1] - 1 == image[-2] - 1
     if is_square and 3 not in (len(image), len(kernel)):
         return True

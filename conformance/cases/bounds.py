@@ -24,7 +24,9 @@ def check_tensor(what: str, shape: tuple[int, ...]) -> None:
 
 
 def check_problem(problem: Problem) -> None:
-    # The padded tensor is the largest, and backends pad or dilate further than it in one step.
+    """Raise InputError if a problem's tensors or its number of multiplications exceed a bound."""
+    # Accept a small problem on one cheap overestimate. The padded tensor is the largest, and one
+    # more span is allowed for backends that pad or dilate beyond it.
     padded = [max(axis.padded, axis.reach) + axis.span for axis in problem.axes]
     widest = max(problem.batch, 1) * max(problem.channels, problem.filters) * math.prod(padded)
     if widest * problem.taps * problem.channels <= AXIS_LENGTH:
@@ -37,7 +39,8 @@ def check_problem(problem: Problem) -> None:
     check_tensor("dilated kernel", (*problem.kernel_shape[:2], *[a.span for a in problem.axes]))
     check_tensor("output", problem.output_shape)
     products = problem.products
-    if problem.op in ("conv-transpose", "grad-input"):  # The reference steps through the gaps.
+    # The reference spreads the input out by the stride, and multiplies the zeros too.
+    if problem.op in ("conv-transpose", "grad-input"):
         check_tensor("spread input", (problem.batch, problem.filters, *padded))
         products *= math.prod(problem.strides)
     if products > PRODUCTS:

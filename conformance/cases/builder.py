@@ -26,7 +26,10 @@ _PADDING_WORDS = get_args(PaddingWord)
 
 
 def build_case(definition: Any, tensors: TensorReader, **origin: Any) -> Case:
-    """`origin` holds the fields that the file gives to all its cases."""
+    """Check one entry of a case file and return its case, or raise MistakeError.
+
+    `origin` holds the fields that the file gives to all its cases.
+    """
     try:
         spec = msgspec.convert(spelled := definition, schema.CaseSpec)
     except msgspec.ValidationError:
@@ -73,7 +76,10 @@ def tags_of(tags: str | list[str] | None) -> list[str]:
 
 
 def _respell(value: Any, key: str = "") -> Any:
-    """Spell words our way: `SAME_LOWER` is `same-lower`. Only a rejected case pays for this."""
+    """Normalise the spelling of words, so that `SAME_LOWER` becomes `same-lower`.
+
+    To keep loading fast, this runs only on a case that the schema has rejected.
+    """
     if isinstance(value, dict):
         return {name: _respell(item, name) for name, item in value.items()}
     if key == "bias" and isinstance(value, int | float) and not isinstance(value, bool):
@@ -195,7 +201,7 @@ def _check_ranks(image: ShapedSource, kernel: ShapedSource, key: KeyPath) -> Non
 
 
 def _for_each_channel(kernel: ShapedSource, channels: int) -> ShapedSource:
-    """One plane filters each channel on its own, as in image processing."""
+    """Repeat a one-plane kernel so that it filters each channel alone, as in image processing."""
     shape = (channels, *kernel.shape[1:])
     if isinstance(kernel.source, Fill):
         return ShapedSource(shape, kernel.source)

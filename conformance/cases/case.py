@@ -35,6 +35,8 @@ DEFAULT_FILL = Fill()
 
 
 class Layer(Struct, frozen=True, gc=False):
+    """One convolution of a case: its problem, and where each tensor's numbers come from."""
+
     problem: Problem
     sources: dict[str, Source] = {}
     """By the name of a tensor's role. A tensor that is left out gets the default fill."""
@@ -44,6 +46,8 @@ class Layer(Struct, frozen=True, gc=False):
 
 
 class Case(Struct, frozen=True, gc=False):
+    """One test: a layer or a stack of layers, with what the file expects of it."""
+
     id: str
     layers: tuple[Layer, ...]
     """A stack ends at its first invalid layer."""

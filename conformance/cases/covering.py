@@ -1,4 +1,4 @@
-"""Covering arrays: few rows, in which every pair or triple of values still meets."""
+"""Covering arrays: a few rows that together contain every pair or triple of values."""
 
 import itertools
 from collections.abc import Callable
@@ -14,10 +14,10 @@ _ATTEMPTS = 3
 def cover(
     sizes: list[int], strength: int, accept: Callable[[tuple[int, ...]], bool], key: str
 ) -> None:
-    """Offer rows of value indices to `accept` until each combination of `strength` is met.
+    """Offer rows of value indices to `accept` until they cover every `strength` values together.
 
-    Each row is the best of some random ones that hold a combination still unmet. A combination
-    is left out when every row tried for it is refused by `accept`.
+    Each row is the best of several random candidates that contain an uncovered combination. A
+    combination is left out if `accept` refuses every candidate for it.
     """
     counts = np.array(sizes)
     columns = np.array(list(itertools.combinations(range(len(sizes)), strength)))

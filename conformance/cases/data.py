@@ -15,14 +15,15 @@ from conformance.reference.tensors import FACTORS, INPUT, OUTPUT, ROLES, Operand
 
 _SMALL = 9
 _TWELVE_BITS = 4099
-# A sum that would keep fewer terms than this is better left whole, and rounded.
+# Thinning sets random weights to zero, so that a long sum stays exact. If fewer terms than this
+# would remain, the sum is left whole and is rounded instead.
 _FEWEST_KEPT = 4
 # Thinning is random, so it aims below the bound to stay within it in every sum.
 _THINNING_MARGIN = 0.6
 _CACHED_ELEMENTS = 2048
 
 _Summary = tuple[int | None, str | float]
-"""The largest magnitude of a given array, and the name of the fill that the numbers count as."""
+"""A tensor's largest magnitude (None if it is generated) and its fill ("integers" if given)."""
 
 
 def operands_of(layer: Layer, variant: int = 0) -> Operands:
@@ -75,7 +76,7 @@ def _exact_magnitudes(
 ) -> tuple[int, int, float]:
     """Return the largest datum, largest weight and share of non-zero weights for exact sums.
 
-    `room` is the largest sum that stays exact.
+    `largest_sum` is the largest sum that the dtype holds exactly.
     """
     per_product = largest_sum / max(terms, 1)
     given = [peak for peak, _ in (data, weights)]
@@ -85,7 +86,8 @@ def _exact_magnitudes(
     balanced = least if any(is_large) else min(max(math.isqrt(int(per_product)), least), _SMALL)
     peaks = []
     for own, other, large in zip(given, reversed(given), is_large, strict=True):
-        if large:  # Past eleven bits, neither TF32 nor a half format can hold them.
+        # Use at least twelve bits if possible: TF32 and the half formats hold only eleven.
+        if large:
             peaks.append(
                 max(
                     int(per_product / (other or least)),
@@ -136,7 +138,7 @@ _generate_once = lru_cache(maxsize=4096)(_generate)
 
 def _integers(key: object, size: int, peak: int, signed: bool) -> Array:
     """Return non-zero integers up to `peak`. Any flip or transposition of them is visible."""
-    if peak > _SMALL:  # Odd, so that each needs all its bits.
+    if peak > _SMALL:  # Odd numbers need all their bits, so any rounding changes them.
         words = random_words(key, size, 64).view(np.int64)
         magnitudes = (peak - 1 - np.abs(words >> 1) % (peak // 2)) | 1
         return np.asarray(np.where(signed & (words < 0), -magnitudes, magnitudes), np.float64)
@@ -150,6 +152,7 @@ def _integers(key: object, size: int, peak: int, signed: bool) -> Array:
 
 
 def _structured(name: str | float, key: object, values: Array) -> Array:
+    """Apply the `mirrored` or the `sparse` fill to random integers."""
     if name == "mirrored":  # Equal to its mirror image along each spatial axis.
         for axis in range(2, values.ndim):
             places = np.arange(values.shape[axis])
@@ -192,7 +195,7 @@ def _pattern(name: str | float, key: object, shape: Shape, dtype: DType) -> Arra
         more = [random_fractions((key, draw), size) for draw in range(3)]
         return np.asarray((fractions + more[0] + more[1] + more[2] - 2) * math.sqrt(3))
     signed = 2 * fractions - 1
-    if name == "wide":  # Products of two such numbers stay normal.
+    if name == "wide":  # The range is limited so that no product overflows or becomes subnormal.
         reach = min(int(math.log2(dtype.highest)) // 4, 30)
         exponents = random_words((key, "exponents"), size).astype(np.int32) % (2 * reach + 1)
         return np.asarray(np.ldexp(signed, exponents - reach))

@@ -12,11 +12,12 @@ from conformance.reference.problem import Problem
 from conformance.reference.tensors import INPUT, KERNEL, Operands
 
 LONGEST_AXIS = 1024
-"""A measurement takes one image for each line of pixels, so it grows with the square of this."""
+"""A measurement needs an image for each line of pixels, so its cost is quadratic in the length."""
 _MOST_PIXELS = 1 << 18
 
 
 def is_wanted(case: Case) -> bool:
+    """Say whether the case expects facts about the pixels read, and is small enough to measure."""
     expect = case.expect
     if expect is None or not case.is_valid or case.layers[0].problem.op != "conv":
         return False
@@ -26,7 +27,7 @@ def is_wanted(case: Case) -> bool:
 
 
 def lines_across(problem: Problem, lit: int) -> Instance:
-    """Return a batch whose item `i` is dark but for the pixels at index `i` of one axis."""
+    """Return a batch whose image `i` is one at index `i` of the axis `lit`, and zero elsewhere."""
     axes, count = problem.axes, problem.axes[lit].size
     if count * math.prod(axis.size for axis in axes) > _MOST_PIXELS:
         axes = tuple(a if n == lit else _shortened(a, problem) for n, a in enumerate(axes))

@@ -1,4 +1,7 @@
-"""Draw cases from the corners where defects live. The fuzzer and the strategies share this."""
+"""Draw random cases, biased to the corners where defects are common.
+
+The fuzzer and the Hypothesis strategies share this generator.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -12,9 +15,12 @@ from conformance.reference.geometry import BORDERS, PaddingWord, span_of
 from conformance.reference.problem import MEMORY_ORDERS, OPS
 
 Choose = Callable[[Sequence[Any]], Any]
-"""Picks one item. The simplest comes first, which is where Hypothesis shrinks to."""
+"""Picks one item. Callers list the simplest item first, since Hypothesis shrinks towards it."""
 Swarm = Mapping[str, Any]
-"""One setting for each knob. Features that are off for a while let the others show their faults."""
+"""One setting for each knob, as in swarm testing.
+
+Turning some features off for a few cases lets faults in the other features show.
+"""
 
 KNOBS: dict[str, dict[Any, float]] = {
     "op": dict.fromkeys(OPS, 1) | {"conv": 12},
@@ -34,14 +40,16 @@ KNOBS: dict[str, dict[Any, float]] = {
     "values": {"integers": 20, "large-integers": 1, "real": 3, "scaled": 1, "non-finite": 1},
     "oddity": {"none": 40, "invalid": 1, "empty": 1, "repeated": 1},
 }
-"""The settings of each knob, with how often they are wanted."""
+"""The settings of each knob, with their relative frequencies."""
 
+# Sizes at and around the usual SIMD widths and tile sizes.
 _BLOCKS = (4, 5, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65)
 _MOST_PRODUCTS = 1 << 19
 _MOST_PLANES = 1 << 10
 
 
 def draw(choose: Choose, swarm: Swarm) -> CaseParameters:
+    """Draw one case within the swarm's settings, making every random choice with `choose`."""
     op, dtype = swarm["op"], DTYPES[swarm["dtype"]]
     if dtype.is_integer and op != "conv":
         dtype = DTYPES["float32"]
@@ -115,10 +123,11 @@ def _draw_axis(
         before = choose(widths)
         after = choose((before, *widths))
     if swarm["extent"] == "tiny-image" and style != "none" and swarm["op"] != "conv-transpose":
-        # A border that is many times wider than the image, with just enough of it to be valid.
+        # Padding that is much wider than the image, and just enough to make the problem valid.
         size, before = choose((2, 1, 3, 4)), choose((span // 2, span - 1))
         return AxisParameters(size, kernel, stride, dilation, before, max(span - 1 - before, 0))
-    # The output's size is what is drawn, since 1 and 2 there are corners that sizes rarely hit.
+    # Draw the output's size and derive the input's. Outputs of size 1 or 2 are corner cases that
+    # random input sizes rarely give.
     is_blocked = swarm["extent"] == "blocks" and (is_flat or is_last)
     windows = choose((1, *_BLOCKS) if is_blocked else (1, 2, 1, 3, 2, 4, 5, 7))
     if swarm["op"] == "conv-transpose":

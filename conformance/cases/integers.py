@@ -18,7 +18,10 @@ class RoundedIntegerWarning(UserWarning):
 
 
 def check_integers(given: Iterable[object], dtype: DType, key: KeyPath) -> None:
-    """Look at the numbers that were given as integers, before float64 can round them."""
+    """Refuse an integer that the reference cannot hold, and warn of one that the dtype rounds.
+
+    Call this before converting the numbers to float64, which would round them silently.
+    """
     for number in given:
         if not isinstance(number, int) or abs(number) <= dtype.exact_up_to:
             continue
@@ -40,7 +43,7 @@ def large_integers(array: Array, dtype: DType) -> list[int]:
 
 
 def unrepresentable(number: float, dtype: DType, key: KeyPath) -> MistakeError:
-    """Say which is at fault: the dtype, or the reference."""
+    """Return the error for a number that the dtype, or else the reference, cannot hold."""
     text = repr(number).removesuffix(".0")
     if dtype.lowest <= number <= dtype.highest and abs(number) >= EXACT_BELOW:
         return MistakeError(

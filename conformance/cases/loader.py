@@ -1,4 +1,4 @@
-"""Find case files, and load them with every mistake placed at its file, line and key."""
+"""Find and load case files. Each mistake is reported with its file, line and key."""
 
 import filecmp
 import os
@@ -57,6 +57,7 @@ def load_cases(
 
 
 def find_files(paths: list[Path]) -> list[Path]:
+    """Expand folders into their YAML files, and list each file once."""
     found: dict[Path, Path] = {}
     for path in paths:
         files = [path]
@@ -70,14 +71,14 @@ def find_files(paths: list[Path]) -> list[Path]:
 
 
 def is_excluded(path: Path) -> bool:
-    """Say whether a search of a folder leaves this out: it is hidden, or holds others' packages."""
+    """Say whether a folder search skips this path: it is hidden, a cache or installed packages."""
     if path.name.startswith(".") or path.name in ("node_modules", "__pycache__"):
         return True
     return any(os.path.isfile(path / mark) for mark in _MARKS_OF_AN_ENVIRONMENT)  # noqa: PTH113
 
 
 def files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Yield the YAML files in order, through links but not round a loop."""
+    """Yield the YAML files in sorted order. Links are followed, but no folder is read twice."""
     seen.add(folder.resolve())
     for path in sorted(filterfalse(is_excluded, folder.glob("*"))):
         if not path.is_dir():
@@ -89,7 +90,7 @@ def files_under(folder: Path, seen: set[Path]) -> Iterator[Path]:
 def _load_file(path: Path, slow: bool, stems: set[str]) -> Iterator[tuple[int, Case]]:
     file = _read(path)
     shipped = SUITE / path.name
-    # A checkout's copy of the suite is the suite, but a file that was edited is the user's.
+    # An identical copy of a shipped file counts as shipped. An edited copy counts as the user's.
     is_shipped = shipped.is_file() and filecmp.cmp(path, shipped, shallow=False)
     build = partial(
         build_case,
@@ -170,7 +171,7 @@ def _is_baseline(document: Any) -> bool:
 
 
 def _refuse_accidentally_invalid(case: Case) -> Case:
-    """Refuse a problem that is invalid by accident: backends would pass it by refusing."""
+    """Refuse an invalid problem without `expect`: any backend would pass it by raising an error."""
     if case.is_valid or case.expect is not None:
         return case
     problem = case.layers[-1].problem
@@ -189,6 +190,7 @@ def _refuse_accidentally_invalid(case: Case) -> Case:
 
 
 def _located(path: Path, keys: KeyPath, message: str) -> str:
+    """Prefix a message with its file, line and key."""
     shown = keys[2:] if len(keys) > 2 and keys[0] == "cases" else keys
     key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in shown)
     return f"{path}:{line_of(path, keys)}: {key.lstrip('.') or 'cases'}: {message}"

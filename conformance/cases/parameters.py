@@ -24,6 +24,8 @@ class AxisParameters(NamedTuple):
 
 
 class CaseParameters(Struct, frozen=True, gc=False):
+    """The numbers and settings that define a one-layer case."""
+
     axes: tuple[AxisParameters, ...]
     batch: int = 1
     groups: int = 1
@@ -37,7 +39,7 @@ class CaseParameters(Struct, frozen=True, gc=False):
     memory: Memory = "contiguous"
     bias: bool = False
     input: Fill = DEFAULT_FILL
-    """The indices of a fill's edits are taken modulo the shape."""
+    """The indices of a fill's edits are taken modulo the shape, so they stay valid on shrinking."""
     kernel: Fill = DEFAULT_FILL
     calls: int = 1
 

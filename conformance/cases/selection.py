@@ -16,7 +16,10 @@ def select(
     ids: Collection[str] = (),
     shard: tuple[int, int] | None = None,
 ) -> list[Case]:
-    """Shards count from 1, and take the selected cases in turn."""
+    """Filter the cases by id and by `-k`, then take one shard.
+
+    The shard `(i, n)` is every nth case from the ith, counting from 1.
+    """
     if ids:
         known = {case.id for case in cases}
         if unknown := next((name for name in ids if name not in known), None):

@@ -53,6 +53,7 @@ class Sweep:
             )
 
     def cases(self, build: Callable[[dict[str, Any]], Case]) -> list[Case]:
+        """Build a case for each combination, or for just enough to cover all pairs or triples."""
         cases: list[Case] = []
 
         def accept(row: tuple[int, ...]) -> bool:
@@ -129,7 +130,7 @@ def _choices(key: str, values: Any, variables_used: set[str]) -> list[_Choice]:
 
 
 def _at_sweep_value(mistake: MistakeError, chosen: list[_Choice]) -> MistakeError:
-    """Place a mistake at the sweep's value where that supplied the offending key."""
+    """Move a mistake to the sweep's value, if that value supplied the offending key."""
     place = mistake.path
     for choice in chosen:
         for key in choice.settings:
@@ -183,6 +184,7 @@ def _substitute(value: Any, variables: dict[str, Any], key: str) -> Any:
 
 
 def _label(value: Any, index: int) -> str:
+    """Return the text for a value in a case's id, or its position if the text is too long."""
     if isinstance(value, dict) and list(value) == ["shape"]:
         value = value["shape"]
     text = "none" if value is None else _compact(value)

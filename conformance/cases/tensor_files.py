@@ -11,11 +11,11 @@ from conformance.cases import bounds
 from conformance.errors import InputError
 from conformance.reference.dtypes import DTYPES, Array
 
-# Pillow's other readers narrow deep pixels unseen, and its PostScript reader runs the file.
+# Pillow's other readers silently reduce the bit depth, and its PostScript reader runs the file.
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
 _PHOTOMETRIC, _ORIENTATION, _SAMPLE_FORMAT = 262, 274, 339  # TIFF's tags
 _COLOUR_SPACES = {5: "CMYK", 6: "YCbCr", 8: "LAB"}
-# Pillow turns a TIFF upright as it loads. By orientation, these turn it back.
+# Pillow applies a TIFF's orientation tag as it loads. These transposes undo each orientation.
 _TURNS_BACK = {
     2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE",
     6: "ROTATE_90", 7: "TRANSVERSE", 8: "ROTATE_270",
@@ -28,7 +28,7 @@ def read_npy(path: Path) -> Array:
         mapped = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except Exception as error:  # NumPy's header parser raises whatever its parts do.
+    except Exception as error:  # NumPy's header parser raises many types of exception.
         raise InputError(f"{path} is not a .npy file of plain numbers: {error}") from None
     bounds.check_tensor(f"array in {path}", mapped.shape)
     if mapped.dtype == np.dtype("V2"):  # NumPy has no name under which to save bfloat16.
@@ -41,8 +41,9 @@ def read_npy(path: Path) -> Array:
 def read_image(path: Path, channels: int | None) -> Array:
     """Return the stored pixel values as C,H,W.
 
-    `channels` is the number that the kernel takes, if it says. Alpha is kept only when asked for
-    in this way, and a grey picture is one channel unless three are.
+    `channels` is the number of channels that the kernel takes, if known. Alpha is kept only if
+    `channels` counts it. A grey picture that is stored in colour becomes one channel if `channels`
+    is 1, or if the picture has a palette and `channels` is None.
     """
     from PIL import Image, UnidentifiedImageError
 
@@ -95,7 +96,8 @@ def _loss(image: Any) -> str | None:
     is_jpeg = "jpeg" in image.info.get("compression", "") if is_tiff else False
     if space in ("CMYK", "LAB") or (space == "YCbCr" and not is_jpeg):
         return f"{space} colour, where grey or RGB is expected"
-    if getattr(image, "is_animated", False) and image.format != "MPO":  # A photo's previews.
+    # MPO's further frames are only a photo's previews.
+    if getattr(image, "is_animated", False) and image.format != "MPO":
         return "several frames, of which only one would be read"
     for decoder, _, _, settings in image.tile:
         if image.mode in ("RGB", "RGBA", "LA") and re.search(";16|65535", str(settings)):

@@ -32,17 +32,19 @@ Given = list[Any] | str | schema.TensorSpec
 
 
 class ShapedSource(Struct, gc=False):
+    """A tensor's shape and the source of its numbers."""
+
     shape: Shape
-    """With its two leading axes, even where the file left them out."""
+    """Includes the two leading axes, even where the file left them out."""
     source: Source
     is_plane: bool = False
-    """It was given with spatial axes alone."""
+    """The file gave only spatial axes."""
     is_ambiguous: bool = False
-    """It was given with three axes and no layout, and was taken as 1-D."""
+    """The file gave three axes and no layout, so the tensor was read as 1-D."""
 
 
 class TensorReader:
-    """Reads the tensors of one case file, and each file that they name once."""
+    """Reads the tensors of one case file. Each file that the tensors name is read only once."""
 
     def __init__(self, folder: Path, arrays: Mapping[str, Array] | None = None) -> None:
         """`arrays` stand in for files of those names."""
@@ -53,7 +55,11 @@ class TensorReader:
     def read(
         self, given: Given, key: KeyPath, dtype: DType, leading: str, channels: int | None = None
     ) -> ShapedSource:
-        """`leading` holds the letters of the first two axes, such as "nc" or "oi"."""
+        """Read one tensor, and arrange its axes in the reference's order.
+
+        `leading` holds the letters of the first two axes, such as "nc" or "oi". `channels` is
+        passed to `read_image`.
+        """
         if isinstance(given, str):
             given = schema.TensorSpec(values=np.asarray(KERNELS[given]).tolist())
         elif isinstance(given, list):
@@ -132,7 +138,7 @@ class TensorReader:
         key: KeyPath,
         arrangement: tuple[int | None, ...],
     ) -> Array:
-        """Cases that take a file's numbers unedited, and arranged alike, share one array."""
+        """Scale, edit and cast given numbers. Cases that use a file unchanged share one array."""
         is_edited = edits or _is_scaled(given)
         shared = given.file, arrangement, dtype.name
         if given.file and not is_edited and shared in self._files:
@@ -188,7 +194,7 @@ def cast_exactly(array: Array, dtype: DType, key: KeyPath) -> Array:
 
 
 def axis_order(layout: str | None, ndim: int, leading: str, key: KeyPath) -> list[int | None]:
-    """Return, for each of our axes, the given axis that it is, or None where it is left out."""
+    """Return the index in `layout` of each of the reference's axes, or None for a missing axis."""
     if not 1 <= ndim <= 5:
         raise MistakeError(
             key, f"it has {ndim} axes; give a plane, or 3, 4 or 5 axes for 1-D to 3-D"
@@ -209,7 +215,7 @@ def axis_order(layout: str | None, ndim: int, leading: str, key: KeyPath) -> lis
 
 
 def arrange(array: Array, order: list[int | None]) -> Array:
-    """Return the array with our axes, given its `axis_order`."""
+    """Return the array with its axes in the reference's order, given its `axis_order`."""
     present = [axis for axis in order if axis is not None]
     return array.transpose(present).reshape(_arranged_shape(array.shape, order))
 
@@ -223,7 +229,7 @@ def _is_scaled(given: schema.TensorSpec) -> bool:
 
 
 def _storage_dtype(given: schema.TensorSpec, dtype: DType) -> DType:
-    """Return the format that has to hold a tensor's numbers as they are given."""
+    """Return the dtype that must hold a tensor's numbers before any scale or offset is applied."""
     return DTYPES["float64"] if _is_scaled(given) else dtype
 
 

@@ -17,19 +17,21 @@ from conformance.reference.tensors import FACTORS
 
 
 class Trial(NamedTuple):
+    """One call of a backend, and the part that the call plays in its case."""
+
     instance: Instance
     layer: int = 0
     reuses_arrays: bool = False
     is_repeat: bool = False
-    """It has the previous trial's numbers, and so must have its result."""
+    """The trial has the previous trial's numbers, and so must give the same output."""
     lit_axis: int | None = None
-    """It is a measurement, which lights up each line of pixels across this axis."""
+    """Set if the trial measures which pixels are read along this axis; see `footprint`."""
     is_twin: bool = False
-    """It repeats a layer on other numbers, since the case's own could hide a fault."""
+    """The trial repeats a layer on other numbers, since the case's own could hide a fault."""
 
     @property
     def is_own(self) -> bool:
-        """It has the case's own numbers. Other trials change a verdict only by failing."""
+        """Whether the trial has the case's own numbers. Other trials count only if they fail."""
         return self.lit_axis is None and not self.is_twin
 
 
@@ -44,7 +46,11 @@ def trials_of(case: Case) -> Iterator[Trial]:
 
 
 def _calls(layer: Layer, number: int, count: int) -> Iterator[Trial]:
-    """The second call has all new numbers, later ones one new tensor each, the last none."""
+    """Yield `count` calls of one layer, and then any twins.
+
+    The second call has new numbers in every tensor, and each later call in one tensor. The last of
+    three or more calls repeats the previous call's numbers.
+    """
     operands = operands_of(layer, number)
     yield Trial(first := Instance(layer.problem, operands), number)
     names = list(operands.tensors)
@@ -61,9 +67,10 @@ def _calls(layer: Layer, number: int, count: int) -> Iterator[Trial]:
 
 
 def _twins(problem: Problem, number: int) -> Iterator[Trial]:
-    """Large integers in one factor at a time show a lost bit or term at any length.
+    """Yield trials of the same problem on numbers that expose what rounding errors could hide.
 
-    A half format keeps sums exact only by leaving out most terms, so it gets signed fractions too.
+    Large integers in one factor at a time show a lost bit or term in a sum of any length. A half
+    format keeps sums exact only if most terms are zero, so it gets signed fractions instead.
     """
     factors = FACTORS[problem.op]
     others = [{name: Fill("large-integers")} for name in factors]

@@ -14,7 +14,7 @@ from conformance.cli.gating import GatingCommand
 from conformance.errors import INCOMPLETE, ConformanceError
 from conformance.support.interrupts import treat_stop_signals_as_ctrl_c
 
-_CTRL_C = 130  # The status that Typer gives it.
+_CTRL_C = 130  # The status with which Typer exits on Ctrl-C.
 
 app = typer.Typer(
     help="Check any convolution against one reference, and name the cause of each difference.",
@@ -60,7 +60,8 @@ def main() -> None:
     except MemoryError:
         _fail("out of memory; try smaller cases, or --shard", INCOMPLETE)
     except OSError as error:
-        sys.stdout = io.StringIO()  # It may be what failed, and would fail again at the exit.
+        # stdout may be what failed, and flushing it at exit would fail again.
+        sys.stdout = io.StringIO()
         _fail(error, INCOMPLETE)
     except SystemExit as ending:
         if ending.code == _CTRL_C:

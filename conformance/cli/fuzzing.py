@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 # One process judges all answers, and cannot keep up with more copies of a quick backend.
 _MOST_DEFAULT_JOBS = 4
 _MOST_JOBS = 64
-# oneDNN searches all its cached kernels to evict one, and here hardly any shape comes twice.
+# Keep oneDNN's kernel cache small. Each eviction searches the whole cache, and the fuzzer rarely
+# repeats a shape.
 _ONEDNN_CACHE = "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32"
 
 
@@ -90,7 +91,8 @@ def fuzz(
             )
             interrupts.hold()
         if campaign.interrupted:
-            pool.workers[0].restart()  # The scripts must not wait for its unanswered calls.
+            # Drop the unanswered calls, so that writing the scripts need not wait for them.
+            pool.workers[0].restart()
         paths = [write_failure(pool, failure, out) for failure in campaign.failures]
         lost = pool.workers[0].unavailable
     print(_statistics(campaign, backend, seed))
@@ -108,6 +110,7 @@ def fuzz(
 
 
 def _each_second(advance: Callable[[], None]) -> Callable[[], None]:
+    """Return a function that calls `advance` once for each second that has passed."""
     shown = time.monotonic()
 
     def catch_up() -> None:

@@ -8,7 +8,10 @@ from typer.core import TyperCommand
 
 
 class GatingCommand(TyperCommand):
-    """A command that writes a report. Typer refuses a bad option before the command can act."""
+    """A command that sets the last report aside even if its command line cannot be parsed.
+
+    Typer rejects a bad option before the command's own code can do that.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         try:

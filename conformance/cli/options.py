@@ -38,7 +38,7 @@ Require = Annotated[
 
 
 def only(values: list[T], option: str) -> T:
-    """Refuse an option that is given twice. The parser would keep the last one in silence."""
+    """Return an option's one value. Typer would silently keep the last of several."""
     if len(values) > 1:
         raise UsageError(f"{option} is given {len(values)} times; give it once")
     return values[0]

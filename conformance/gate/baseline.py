@@ -1,4 +1,4 @@
-"""Hold cells to a baseline, and bring a baseline up to date."""
+"""Compare cells with a baseline, and bring a baseline up to date."""
 
 import os
 from collections.abc import Iterable
@@ -14,16 +14,17 @@ from conformance.gate.baseline_file import Baseline, Entry, Extent, Listing
 from conformance.judge.failure_kinds import without_particulars
 from conformance.results.schema import CaseRecord, Cell, Damage, Results
 
-# Rounding and threads move a failure a little from run to run. A change by these factors is news.
+# Rounding and threads change a failure a little from run to run. Only a change beyond these factors
+# counts as a different failure.
 _WRONG_COUNT_FACTOR = 2
 _ERROR_SIZE_FACTOR = 4
-# Format 1 lists these causes for some errors that were merely small, or merely not finite.
+# Format 1 also gave these causes to some unexplained errors that were small, or not finite.
 _NAMED_BY_CHANCE = (("precision",), ("non-finite",))
 
 
 @dataclass(frozen=True)
 class LoadedCases:
-    """What a run read, before any selection."""
+    """The files and the case ids that a run loaded, before any selection."""
 
     paths: list[Path]
     ids: set[str]
@@ -32,7 +33,10 @@ class LoadedCases:
 
 
 def marked_against(baseline: Baseline, cell: Cell, case: CaseRecord) -> Cell:
-    """Return the cell marked as listed, or as a surprise. A new failure needs no mark to fail."""
+    """Return the cell marked as `baselined`, or with a `surprise` if it departs from the baseline.
+
+    A new failure gets neither mark, since it fails anyway.
+    """
     if _is_exempt(cell, case):
         return cell
     listing = baseline.entries.get(cell.backend, {}).get(cell.case)
@@ -44,7 +48,8 @@ def marked_against(baseline: Baseline, cell: Cell, case: CaseRecord) -> Cell:
 
 
 def _surprise(listing: Listing | None, cell: Cell, case: CaseRecord) -> str:
-    if cell.verdict == "unsupported":  # To decline an invalid problem is to refuse it.
+    # Declining an invalid problem is correct, so it needs no entry.
+    if cell.verdict == "unsupported":
         return "Declined, but not listed as unsupported" if case.shape is not None else ""
     if listing is None:
         return ""
@@ -57,7 +62,10 @@ def _surprise(listing: Listing | None, cell: Cell, case: CaseRecord) -> str:
 def find_gone(
     baseline: Baseline, folder: Path, backends: Iterable[str], loaded: LoadedCases
 ) -> set[str]:
-    """Return the cases listed for these backends that exist neither in the run nor outside it."""
+    """Return the cases that are listed for these backends but no longer exist.
+
+    A case exists if this run loaded it, or if it is in a file that the baseline was made from.
+    """
     gone = {case for name in backends for case in baseline.entries.get(name, ())} - loaded.ids
     sources = [folder / path for path in sorted(baseline.paths)]
     for source in [*sources, SUITE] if baseline.suite else sources:
@@ -67,7 +75,7 @@ def find_gone(
 
 
 def update(baseline: Baseline, folder: Path, results: Results, loaded: LoadedCases) -> None:
-    """Record decided results. What did not run, and what people wrote, stays."""
+    """Record decided results in the baseline. Notes, and cases that did not run, are kept."""
     cases = {case.id: case for case in results.cases}
     for backend in results.backends:
         listed = baseline.entries.setdefault(backend.name, {})
@@ -94,11 +102,16 @@ def update(baseline: Baseline, folder: Path, results: Results, loaded: LoadedCas
 
 
 def _is_exempt(cell: Cell, case: CaseRecord) -> bool:
-    """A missing library is never baselined, and known defects come and go with the processor."""
+    """Say whether a cell stays out of baselines.
+
+    A missing library is never baselined. Nor is a known defect on a shipped case, since such
+    defects depend on the processor.
+    """
     return cell.verdict == "unavailable" or (cell.defect is not None and case.shipped)
 
 
 def _has_verdict(entry: Entry, cell: Cell) -> bool:
+    """Say whether the cell has the entry's verdict and causes, or its known defect."""
     if entry.defect is not None and entry.defect == cell.defect:
         return True
     if entry.unsearched or (entry.verdict == "differs" and is_unsearched(cell)):
@@ -158,6 +171,7 @@ def _message(cell: Cell) -> str | None:
 
 
 def _record_sources(baseline: Baseline, folder: Path, paths: list[Path]) -> None:
+    """Add the run's paths to the baseline, without deleted ones or those inside a listed folder."""
     folder, suite = folder.resolve(), SUITE.resolve()
     sources = {Path(os.path.normpath(folder / path)) for path in baseline.paths}
     sources = {*filter(os.path.exists, sources), *(path.resolve() for path in paths)}

@@ -50,7 +50,7 @@ class _Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
 
 class Extent(_Record, frozen=True):
-    """How far one case is off."""
+    """The size of one case's failure: how many values are wrong, the error, and a wrong shape."""
 
     wrong: int | None = None
     error: float | None = None
@@ -58,12 +58,14 @@ class Extent(_Record, frozen=True):
 
 
 class _Item(Extent, frozen=True):
-    """A case with its extent, or an id that would otherwise read as a list of numbered cases."""
+    """A case with its extent, or a case whose id would otherwise be read as `sweep[1-4,7]`."""
 
     id: str = ""
 
 
 class Entry(_Record, frozen=True):
+    """An accepted outcome, and in the file the cases that share it."""
+
     verdict: Literal["differs", "mismatch", "error", "crash", "timeout", "unsupported"]
     causes: tuple[Cause, ...] = ()
     aspects: tuple[FailureAspect, ...] = ()
@@ -108,9 +110,9 @@ class Baseline:
     entries: dict[str, dict[str, Listing]] = field(default_factory=dict)
     """By backend, then by case."""
     suite: bool = False
-    """It was made from the shipped suite."""
+    """The baseline was made from the shipped suite."""
     paths: set[str] = field(default_factory=set)
-    """The case files and folders that it was made from, relative to its own folder."""
+    """The case files and folders that the baseline was made from, relative to its folder."""
 
 
 def load_baseline(path: Path) -> Baseline:
@@ -122,7 +124,7 @@ def load_baseline(path: Path) -> Baseline:
             place = "backends", section_index, "entries", index
             causes = tuple(cause for cause in CAUSES if cause in written.causes)
             entry = replace(written, causes=causes, cases=())
-            # The built-in backends have since learnt cases that they used to decline.
+            # The built-in backends now support some cases that they declined in format 1.
             may_pass = entry.flaky or (
                 file.baseline == 1 and entry.verdict == "unsupported" and _is_built_in(section.name)
             )
@@ -159,7 +161,7 @@ def save_baseline(baseline: Baseline, path: Path) -> None:
 
 class _Dumper(yaml.CSafeDumper):
     def represent_dict(self, data: Any) -> yaml.MappingNode:
-        """One case or sweep to a line, so that a change of one is a change of one line."""
+        """Write each case on one line, so that a changed case is one changed line in a diff."""
         is_case = "id" in data
         data = {"id": data["id"], **data} if is_case else data
         return self.represent_mapping("tag:yaml.org,2002:map", data, flow_style=is_case)

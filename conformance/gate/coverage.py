@@ -18,7 +18,8 @@ from conformance.worker import BEYOND_THE_SCOPE
 Need = tuple[str, str | int]
 """A key of a declaration, and the value under it that a case needs."""
 
-# In a shard or a short search, a rarer value may have met only its few declined cases.
+# A shard or a short search may by chance hold only declined cases of a declared dtype, say. In such
+# a sample, the value counts as skipped only after this many declined cases.
 _FEWEST_IN_A_SAMPLE = 10
 _MOST_REASONS = 3
 _TOO_WIDE = "the tolerance is so wide that a gross error would pass"
@@ -36,17 +37,20 @@ _NAMES: dict[Need, str] = {
 
 
 class Coverage:
-    """Counts one backend's cells. Its scope is the cases with an output that it declares."""
+    """Counts how many of one backend's cases were judged, and which features they covered.
+
+    The backend's scope is the cases that have an output and that its declaration accepts.
+    """
 
     def __init__(self, declaration: Declaration | None) -> None:
         self._declaration = declaration or Declaration()
         self.cells = self.judged = 0
         self._offered = 0
-        """The cases with an output, without shipped ones of an op or a rank that it lacks."""
+        """Cases with an output, except shipped ones of an op or rank that the backend lacks."""
         self._proving_nothing: list[str] = []
         """The user's own cases that prove nothing."""
         self.reasons: Counter[str] = Counter()
-        """Why cases in its scope were not judged."""
+        """Why cases in the backend's scope were not judged."""
         self._in_scope = self._unjudged = self._refusals = 0
         self._needed: set[frozenset[Need]] = set()
         self._tested: set[frozenset[Need]] = set()
@@ -62,7 +66,10 @@ class Coverage:
         return coverage
 
     def need_everything(self) -> None:
-        """Count as untested even what no case asked for, as a search keeps to the scope."""
+        """Report every untested feature, even one that no case needed.
+
+        The fuzzer needs this, because it draws only cases within the backend's scope.
+        """
         self._needed.add(frozenset(need for need in _NAMES if need[0] != "algorithm"))
 
     def add(self, cell: Cell, case: CaseRecord) -> None:
@@ -92,7 +99,10 @@ class Coverage:
 
     @property
     def share(self) -> float:
-        """The percentage that was judged. Refusals alone can be all that a selection asks for."""
+        """The percentage of the cases with an output that were judged.
+
+        If no selected case has an output, this is the percentage of all cells that were judged.
+        """
         if not self._needed:
             return 100 * self._refusals / max(self.cells, 1)
         return 100 * self.judged / max(self._offered, 1)
@@ -123,7 +133,7 @@ class Coverage:
     def shortfalls(
         self, require: float | None, has_failed: bool, is_sample: bool
     ) -> Iterator[tuple[int, str]]:
-        """Yield a status and a sentence without its subject where too little was judged."""
+        """If too little was judged, yield a status and a sentence to follow the backend's name."""
         if not self.share and not has_failed:
             why = self.commonest_reasons() or "every case is outside its scope, or has no output"
             yield INCOMPLETE, f"had no case judged: {why}."
@@ -141,12 +151,14 @@ class Coverage:
             )
 
     def _mostly_unjudged(self) -> str | None:
+        """Describe the gap if more than half of the backend's scope was not judged."""
         if 2 * self._unjudged <= self._in_scope:
             return None
         count = f"{self._unjudged:,} of the {counted(self._in_scope, 'case')}"
         return f"was not judged on {count} in its scope: {self.commonest_reasons()}."
 
     def _declared_but_unjudged(self, is_sample: bool) -> str | None:
+        """Describe the declared values, such as a dtype, on which no case was judged."""
         tested, fewest = self._tested_needs, _FEWEST_IN_A_SAMPLE if is_sample else 1
         declined = Counter[Need]()
         for (needs, _), count in self._declined.items():
@@ -165,7 +177,10 @@ class Coverage:
         return set[Need]().union(*self._tested)
 
     def _is_listed(self, need: Need) -> bool:
-        """A parameter in a signature is no promise to take every value of it."""
+        """Say whether the declaration lists this value.
+
+        `features` does not count: a parameter in a signature is no promise to take every value.
+        """
         key, value = need
         return key != "features" and value in (getattr(self._declaration, key) or ())
 

@@ -18,7 +18,7 @@ Reason = tuple[int, str]
 
 
 def gated(cell: Cell, case: CaseRecord, strict: bool, baseline: Baseline | None = None) -> Cell:
-    """Return the cell with its `ok`. Without a baseline, the marks that it already has count."""
+    """Return the cell with `ok` set. Without a baseline, any earlier baseline marks still count."""
     if baseline is not None:
         cell = marked_against(baseline, cell, case)
     return replace(cell, ok=_is_accepted(cell, case, strict))
@@ -31,7 +31,7 @@ def _is_accepted(cell: Cell, case: CaseRecord, strict: bool) -> bool:
         return True
     if cell.declared:
         return not strict
-    # A user whose own case meets a defect is affected by it, and must hear of it.
+    # A known defect is excused only on a shipped case. On a user's own case it affects the user.
     return cell.defect is not None and case.shipped
 
 
@@ -55,7 +55,7 @@ def decide(results: Results, baseline: Baseline | None = None) -> None:
         reasons += _shortfalls(results, backend, column, Coverage.of(backend, column, cases))
         reasons += _gaps(results, backend, column)
     reasons += [reason for reason in results.carried if _adds_information(reason, reasons)]
-    # A failure is certain, whatever the missing part would have shown.
+    # FAILED outranks INCOMPLETE, since no missing result could undo a failure.
     results.status = min((status for status, _ in reasons), default=PASSED)
     if results.interrupted:
         results.status = INCOMPLETE
@@ -106,12 +106,16 @@ def _shortfalls(
 
 
 def _adds_information(part_reason: Reason, reasons: list[Reason]) -> bool:
-    """A part can fail for a reason that the whole does not show, such as one shard's low share."""
+    """Say whether a merged part's reason is missing from the reasons of the whole run.
+
+    A part can fail for a reason that the whole does not show, such as one shard's low coverage.
+    """
     status, text = part_reason
     return not any(s == status and (s == FAILED or text.endswith(t)) for s, t in reasons)
 
 
 def _gaps(results: Results, backend: BackendRecord, column: list[Cell]) -> Iterator[Reason]:
+    """Yield a reason for missing results or missing shards."""
     if len(column) < backend.selected and not results.interrupted:
         count = f"{len(column):,} of its {backend.selected:,}"
         yield INCOMPLETE, f"{backend.label} has results for only {count} cases."

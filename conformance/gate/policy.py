@@ -16,6 +16,8 @@ from conformance.results.schema import BackendRecord, Results
 
 @dataclass(frozen=True)
 class Policy:
+    """The options that decide what passes."""
+
     strict: bool = False
     require: float | None = None
     baseline: Path | None = None
@@ -27,7 +29,7 @@ class Policy:
             raise UsageError("`require` is a percentage, from 0 to 100")
         if self.update_baseline and self.baseline is None:
             raise UsageError("to update a baseline, name its file with the option `baseline`")
-        self.read_baseline()  # A bad file is better heard of before the run.
+        self.read_baseline()  # Report a bad file before the run, not after it.
 
     def read_baseline(self) -> Baseline | None:
         if self.baseline is None:
@@ -39,6 +41,7 @@ class Policy:
         return Baseline()
 
     def note_on(self, backend: BackendRecord) -> BackendRecord:
+        """Copy these options into a backend's record, and return the record."""
         backend.strict, backend.require = self.strict, self.require
         backend.options = self.rerun_options
         return backend

@@ -1,4 +1,4 @@
-"""Collect case files as tests. Unless that is asked for, nothing is loaded but this file."""
+"""Collect case files as tests. Without a `--conformance` option, only this file is imported."""
 
 from argparse import Namespace
 
@@ -24,7 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="BACKEND",
         help="As `conformance run --backend`. May be repeated.",
     )
-    # The values stay text here: a bad one must not stop pytest before the last report is set aside.
+    # These values are parsed later, so that a bad one cannot stop pytest before the last report is
+    # set aside.
     for name, metavar, default, text in (
         ("out", "DIR", "reports", "The folder for index.html and results.json."),
         ("baseline", "FILE", None, "Accept the failures that FILE lists."),
@@ -38,7 +39,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """Act before a broken conftest.py or an unknown option can end the session."""
+    """Set the last report aside before a broken conftest.py or an unknown option ends pytest."""
     if _is_asked(early_config.known_args_namespace):
         from conformance.pytest_plugin.session import set_aside
 
@@ -53,7 +54,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _is_asked(option: Namespace) -> bool:
-    # An option that makes the gate stricter must never be ignored for want of `--conformance`.
+    # These options imply `--conformance`, so that a stricter gate is never silently ignored.
     implying = "suite", "backend", "slow", "strict", "baseline", "update_baseline"
     is_implied = any(getattr(option, f"conformance_{name}") for name in implying)
     return bool(option.conformance or is_implied or option.conformance_require is not None)

@@ -21,6 +21,8 @@ from conformance.running.runner import Runner
 
 
 class CellRunner:
+    """Loads case files and runs one case on one backend at a time, keeping the results."""
+
     def __init__(
         self, specs: list[BackendSpec], policy: Policy, timeout: float, slow: bool
     ) -> None:
@@ -38,7 +40,7 @@ class CellRunner:
 
     def load(self, path: Path) -> list[Case]:
         if self._paths.setdefault(path.resolve(), path) != path:
-            return []  # A link has led to this file before.
+            return []  # This file was already loaded under another path, through a link.
         cases = load_cases([os.path.relpath(path)], slow=self._slow)
         for case in cases:
             if (other := self.files.setdefault(case.id, path)) != path:
@@ -46,7 +48,7 @@ class CellRunner:
         return cases
 
     def judge(self, case: Case, backend: str) -> tuple[CaseRecord, Cell]:
-        """Run one case, and return its cell as the gate would decide it alone."""
+        """Run one case, and return its cell as the gate decides it without the other cases."""
         if backend in self._misused:
             raise ConformanceError(self._misused[backend])
         [row] = self._runner(backend).rows([case])
@@ -76,7 +78,7 @@ class CellRunner:
             return [r.results(self._rows[name].values()) for name, r in self._runners.items()]
 
     def _runner(self, backend: str) -> Runner:
-        """Start a backend when its first test runs: `-k` may leave it none."""
+        """Return a backend's runner. It starts on first use, since `-k` may deselect its tests."""
         if backend not in self._runners:
             pool = self._pools.enter_context(Pool([self.specs[backend]], self._timeout))
             try:

@@ -11,13 +11,16 @@ import pytest
 from conformance.cases.loader import SUFFIXES, SUITE, files_under, is_excluded
 from conformance.pytest_plugin.items import CaseFile
 
-# A file with a misspelt `cases:` still has a kernel, and should be an error, not a silence.
+# `kernel:` matches too, so that a file with a misspelt `cases:` is an error and is not skipped.
 _SIGN_OF_CASES = re.compile(r"^[^\w\n]*cases\W*:|\bkernel\W?\s*:", re.MULTILINE | re.IGNORECASE)
 
 
 class CaseFinder:
+    """The pytest hooks that collect case files."""
+
     def __init__(self, config: pytest.Config) -> None:
-        # pytest would not enter build/ or dist/ at all. From here on, they hold cases but no tests.
+        # pytest skips folders such as build/ and dist/, but `conformance run` searches them. Take
+        # them out of `norecursedirs`, and collect only case files there.
         patterns: list[str] = config.getini("norecursedirs")
         self._without_tests = [pattern for pattern in patterns if not is_excluded(Path(pattern))]
         patterns[:] = [pattern for pattern in patterns if pattern not in self._without_tests]
@@ -38,7 +41,7 @@ class CaseFinder:
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        """Add the suite where it lies in the project's virtualenv, which pytest passes over."""
+        """Add the shipped suite if it is inside the project's virtualenv, which pytest skips."""
         report = yield
         session = collector.session
         is_wanted = collector is session and session.config.option.conformance_suite
@@ -49,7 +52,7 @@ class CaseFinder:
 
 
 class CaseFolder(pytest.File):
-    """A folder in which only cases count. As a `Directory`, its conftest.py would be run."""
+    """A folder from which only cases are collected. A `Directory` would run its conftest.py."""
 
     def collect(self) -> Iterator[CaseFile]:
         for file in files_under(self.path, set()):
@@ -72,7 +75,7 @@ def _is_case_file(path: Path, session: pytest.Session) -> bool:
     data = path.read_bytes()
     text = data.decode(json.detect_encoding(data), errors="replace")
     is_in_a_named_folder = session.config.args_source is pytest.Config.ArgsSource.ARGS
-    # An empty file may be all that is left of some cases.
+    # An empty file may be a case file that lost its contents, so let the loader report it.
     return bool(_SIGN_OF_CASES.search(text)) or (is_in_a_named_folder and not text.strip())
 
 

@@ -34,12 +34,12 @@ _LISTING_OPTIONS = (
 
 
 class ProcessResults(msgspec.Struct):
-    """What one process knows. Under xdist, each collects all and runs some."""
+    """The results of one pytest process. Under xdist, each collects all tests and runs some."""
 
     parts: list[Results]
     loaded: list[str] = []
     files: list[str] = []
-    """Relative to pytest's root where they can be, since hosts keep that in different places."""
+    """Relative to pytest's root where possible, since the root differs between machines."""
     selected: dict[str, int] = {}
     """The number of tests of each backend."""
 
@@ -54,6 +54,7 @@ def set_aside(config: pytest.Config, option: Namespace) -> None:
 
 
 def start(config: pytest.Config) -> None:
+    """Register the hooks that collect cases and gate the session."""
     set_aside(config, config.option)  # A plugin that a conftest.py loads misses the earlier call.
     config.addinivalue_line("markers", "conformance: a convolution case on one backend")
     if config.option.conformance_suite and str(SUITE) not in config.args:
@@ -67,6 +68,8 @@ def start(config: pytest.Config) -> None:
 
 
 class Session:
+    """The pytest hooks that gather every process's results, gate them and write the report."""
+
     def __init__(self, config: pytest.Config) -> None:
         option, here = config.option, config.invocation_params.dir
         self._config = config
@@ -90,7 +93,7 @@ class Session:
             specs, self._policy, timeout, option.conformance_slow
         )
         self._received: dict[Any, list[str | bytes]] = defaultdict(list)
-        """By xdist worker, the shares that came with its tests' reports."""
+        """By xdist worker, the encoded `ProcessResults` that came with its tests' reports."""
         self._has_sent_plan = False
         self._has_unread_files = False
         self._summary = ""
@@ -100,7 +103,7 @@ class Session:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        """Send each cell with its test's report: after Ctrl-C, xdist hears no more of a worker."""
+        """Send each cell with its test's report, since xdist drops final output after Ctrl-C."""
         report = yield
         if self._is_xdist_worker and (parts := self._runner.take_latest()):
             if self._has_sent_plan:
@@ -118,7 +121,7 @@ class Session:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        """Take an xdist worker's last share, which has all its cells and their pictures too."""
+        """Take an xdist worker's final results, which have all its cells and their pictures."""
         if sent := getattr(node, "workeroutput", {}).pop(_CHANNEL, None):
             self._received[node] = [sent]
 
@@ -177,7 +180,8 @@ class Session:
                     BackendRecord(name=name, version="", unavailable="none of its tests ran")
                 )
                 results.backends += columns
-            # Hosts with different releases make a column each; the first answers for any gap.
+            # Machines with different library versions give a column each. Any missing results are
+            # counted against the first column.
             columns[0].selected = count - sum(len(results.column(c)) for c in columns[1:])
         set_environment(results, self._config.option.conformance_environment)
         is_narrowed = sum(plan.selected.values()) < len(order) * len(names)
@@ -187,12 +191,12 @@ class Session:
 
 
 def _combined(sent: list[str | bytes]) -> ProcessResults:
-    """Make one share of all that a worker has sent, with one part for each backend."""
+    """Combine all that one xdist worker has sent, with one part for each backend."""
     processes = [msgspec.json.decode(data, type=ProcessResults) for data in sent]
     by_backend: dict[str, list[Results]] = defaultdict(list)
     for part in (part for process in processes for part in process.parts):
         by_backend[part.backends[0].name].append(part)
-    # A test that a plugin has run again counts by its last cell.
+    # If a plugin has rerun a test, keep the last cell.
     whole = [
         replace(
             parts[-1],

@@ -1,4 +1,4 @@
-"""Write files so that each is either whole or as it was, and none of the user's is replaced."""
+"""Write files atomically, and never overwrite a file that the user wrote or edited."""
 
 import itertools
 import os
@@ -28,7 +28,7 @@ def is_stream(path: Path) -> bool:
 
 
 def is_empty(path: Path) -> bool:
-    """Say whether a write here would lose nothing."""
+    """Say whether writing here would lose nothing: the path is no regular file, or an empty one."""
     return not os.path.isfile(path) or is_stream(path) or not path.stat().st_size  # noqa: PTH113
 
 
@@ -51,7 +51,7 @@ def check_writable(path: Path) -> None:
 
 
 def check_replaceable(path: Path, is_ours: Recogniser, kind: str, option: str) -> None:
-    """Refuse to write over a file of the user's. `option` is the one that chose the path."""
+    """Refuse to overwrite a user's file. `option` names the option that chose the path."""
     check_writable(path)
     with writing(path):
         if not (is_empty(path) or is_ours(path)):
@@ -72,16 +72,16 @@ def sealed(text: str, comment: str = "# {}") -> bytes:
 
 
 def is_unedited(path: Path) -> bool:
-    """Say whether a file is as `sealed` made it."""
+    """Say whether a file still matches the checksum that `sealed` appended."""
     *lines, last = path.read_bytes().splitlines(keepends=True)
     return f"{_SEAL} {checksum(b''.join(lines))}".encode() in last
 
 
 def write_beside_edits(folder: Path, name: str, texts: Callable[[str], Mapping[str, str]]) -> str:
-    """Write sealed files that share a name, and return that name.
+    """Write files that share a name, each with its checksum, and return the name used.
 
-    `texts` gives each suffix's text for a name. If the user has edited one of the files, all stay,
-    and the new ones are called `name_2`, `name_3` and so on.
+    `texts` gives each suffix's text for a name. If the user has edited one of the old files, all
+    are kept, and the new ones are called `name_2`, `name_3` and so on.
     """
     for stem in numbered(name, "_"):
         files = {folder / f"{stem}{suffix}": text for suffix, text in texts(stem).items()}
@@ -95,6 +95,7 @@ def write_beside_edits(folder: Path, name: str, texts: Callable[[str], Mapping[s
 
 
 def numbered(name: str, separator: str) -> Iterator[str]:
+    """Yield `name`, and then `name` with the numbers 2, 3 and so on."""
     yield name
     yield from (f"{name}{separator}{number}" for number in itertools.count(2))
 
@@ -129,7 +130,7 @@ def append(path: Path, data: bytes) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Turn the system's refusal into a message that names the file."""
+    """Turn an OSError into an InputError that names the file."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Let a signal end the work, but never the saving of what was done."""
+"""Let Ctrl-C stop a run, but not the writing of its results."""
 
 import signal
 import threading
@@ -13,15 +13,15 @@ T = TypeVar("T")
 
 
 def treat_stop_signals_as_ctrl_c() -> None:
-    """Make SIGTERM and a closed terminal raise KeyboardInterrupt, unless they are seen to."""
+    """Make SIGTERM and SIGHUP raise KeyboardInterrupt, unless they are handled or ignored."""
     for stop_signal in _handled_by(signal.SIG_DFL):
         signal.signal(stop_signal, signal.default_int_handler)
 
 
 class Interrupts:
-    """In this context only the first Ctrl-C raises, and not even that after `hold`.
+    """A context in which only the first Ctrl-C raises KeyboardInterrupt, and none after `hold`.
 
-    One that comes long after the first always raises, so that nothing can hang for good.
+    A further Ctrl-C long after the first always raises, so that a hang can still be ended.
     """
 
     def __enter__(self) -> Self:
@@ -38,12 +38,14 @@ class Interrupts:
 
     @property
     def has_come(self) -> bool:
+        """Whether a signal has arrived, even one that did not raise."""
         return self._first_at is not None
 
     def hold(self) -> None:
         self._is_held = True
 
     def held_after(self, work: Iterable[T]) -> Iterator[T]:
+        """Yield all of `work`, and then call `hold`."""
         yield from work
         self.hold()
 
@@ -57,7 +59,8 @@ class Interrupts:
 
 
 def _handled_by(handler: object) -> list[signal.Signals]:
-    is_main = threading.current_thread() is threading.main_thread()  # No other may set a handler.
+    # Only the main thread may set a handler.
+    is_main = threading.current_thread() is threading.main_thread()
     return [
         stop_signal
         for stop_signal in STOP_SIGNALS

@@ -9,17 +9,17 @@ def counted(count: int, noun: str) -> str:
 
 
 def percentage(share: float) -> str:
-    """Rounded down, so that 100% is never shown for less."""
+    """Format a percentage, rounded down so that 99.99% is never shown as 100%."""
     return f"{int(share * 10) / 10:g}%"
 
 
 def printable(text: str, filler: str = " ") -> str:
-    """Replace whatever could break a line or steer a terminal."""
+    """Replace line breaks, terminal control codes and other unprintable characters."""
     return "".join(character if character.isprintable() else filler for character in text)
 
 
 def sentence(text: str) -> str:
-    """Make a reason stand alone. A first word such as `np.pad` keeps its case."""
+    """Add a capital letter and a full stop. A first word such as `np.pad` keeps its case."""
     if text.partition(" ")[0].isalpha():
         text = text[0].upper() + text[1:]
     return text if not text or text.endswith((".", "?", "!")) else f"{text}."
@@ -32,6 +32,7 @@ def first_few(names: Iterable[str], count: int, most: int = 3) -> str:
 
 
 def listed(words: list[str]) -> str:
+    """Join words as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

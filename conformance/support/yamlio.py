@@ -38,10 +38,10 @@ _NO_KEY: Any = object()
 
 
 class Typed(float):
-    """A decimal number that remembers how finely it was typed."""
+    """A float that remembers how many decimals it was typed with."""
 
     slack = 0.0
-    """Half a unit of its last decimal."""
+    """Half a unit in the last typed decimal place."""
 
 
 class BlankError(Exception):
@@ -104,6 +104,7 @@ def _refuse(event: events.Event, problem: str) -> yaml.MarkedYAMLError:
 
 
 def _build(parser: Any, text_keys: Collection[str], allow_blanks: bool) -> Any:
+    """Build the document from the parser's events, within the limits on nesting and aliases."""
     documents: list[Any] = []
     parent: Any = documents
     key = _NO_KEY  # In a mapping, the key that awaits its value.
@@ -191,6 +192,7 @@ def _merge(mapping: dict[str, Any], event: events.Event) -> dict[str, Any]:
 
 @lru_cache(maxsize=4096)
 def _scalar(text: str) -> Any:
+    """Read an unquoted scalar as a number, a fraction, a boolean, None or text."""
     word = text.lower().replace("\N{MINUS SIGN}", "-")
     if _INTEGER.fullmatch(word):
         return int(word)
@@ -223,7 +225,7 @@ def line_of(path: Path, keys: KeyPath) -> int:
 
 
 def _seek(parser: Any, key: str | int, is_mapping: bool) -> tuple[Any, Any] | None:
-    """Read on in a collection to one entry, and return its first event and that of its value."""
+    """Skip to one entry of a collection, and return the first events of the entry and its value."""
     for index in itertools.count():
         first = parser.get_event()
         if isinstance(first, events.CollectionEndEvent):

@@ -40,7 +40,10 @@ else:
 
 
 def reproduction(pool: Pool, case: Case, summary: str) -> str | None:
-    """Return a script that fails while the backend does, or None if the backend is gone."""
+    """Return a script that fails while the backend is wrong on this case.
+
+    Return None if the backend declines the case or is unavailable.
+    """
     worker, problem = pool.workers[0], case.layers[0].problem
     trials = list(trials_of(case))
     source = source_of(pool, worker, problem, trials[0].instance.operands)

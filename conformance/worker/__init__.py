@@ -5,10 +5,10 @@ standard library, NumPy and the backend's library, and never sees the expected a
 """
 
 PICKLED = "handed-over:"
-"""Marks a file in which the host left a live callable for this worker."""
+"""Prefixes the path of a file in which the host has pickled a callable for this worker."""
 BLACK_BOX = "black-box:"
-"""Marks a target that takes two planes and nothing else."""
+"""Prefixes a target that is called as `f(image, kernel)` on two planes."""
 UNFIT_WEIGHTS = "takes only weights that the image's integer dtype can hold"
 INTEGER_SUM = "a composed channel sum or bias would saturate twice"
 BEYOND_THE_SCOPE = (UNFIT_WEIGHTS, INTEGER_SUM)
-"""Limits of a built-in backend's scope that its declaration has no way to state."""
+"""Reasons for declining that count as out of scope, though no declaration can state them."""

@@ -1,8 +1,8 @@
-"""What every backend in a Python worker is: something that writes the code for a request.
+"""The base class of every backend in a Python worker.
 
-An adapter writes the lines that make the call, and the worker runs those very lines. The call in
-a report, a bug report's script and the code that `port` prints therefore cannot drift from what
-was judged.
+An adapter writes the lines of code that make the call, and the worker runs exactly those lines. The
+call in a report, a bug report's script and the code that `port` prints therefore cannot differ from
+what was judged.
 """
 
 from __future__ import annotations
@@ -35,6 +35,7 @@ class Script:
         self._codes: list[CodeType] = []
 
     def add(self, line: str, emulates: str | None = None) -> None:
+        """Add a line. `emulates` names the feature that the line supplies for the library."""
         self.lines.append(line)
         if emulates and emulates not in self.emulated:
             self.emulated.append(emulates)
@@ -45,9 +46,10 @@ class Script:
         self.add(f"{variable} = {self.call}")
 
     def end_set_up(self) -> None:
-        """Say that the lines so far only wrap arrays and make objects, and cannot crash or hang.
+        """Mark the lines so far as set-up, which only wraps arrays and makes objects.
 
-        They may then run ahead of earlier requests, which would be blamed if they did.
+        Set-up may run before earlier requests are answered. It must not crash or hang, because the
+        host would blame an earlier request.
         """
         self._set_up_lines = len(self.lines)
 
@@ -81,6 +83,8 @@ def _compile(line: str) -> CodeType:
 
 
 class Adapter:
+    """A backend in a worker. A subclass declares its scope and implements `write`."""
+
     distributions: ClassVar[tuple[str, ...]] = ()
     """The names under which the library may be installed; the first one found gives the version."""
     switches: ClassVar[Mapping[str, tuple[str, ...]]] = {}
@@ -88,7 +92,7 @@ class Adapter:
     refusals: ClassVar[Mapping[str, str]] = {}
     """Patterns in the library's errors that mean "not implemented", each with its reason."""
     takes_bits = False
-    """It takes bfloat16 as uint16, which spares its worker the slow import of ml_dtypes."""
+    """The adapter takes bfloat16 as uint16 bits, which avoids the slow import of ml_dtypes."""
     imports = ""
     """Code that runs once, and makes the library's names available to every script."""
     declaration: Mapping[str, Any] = {}
@@ -129,15 +133,15 @@ class Adapter:
         return "", ""
 
     def facts(self) -> dict[str, str]:
-        """Return the state of whatever else in the library can change a result.
+        """Return the library's settings that can change a result, such as its number of threads.
 
-        A fact with a switch's name is that switch's real state. If another state was asked for,
-        the backend is unavailable.
+        A fact with a switch's name is that switch's real state. If another state was asked for, the
+        backend is unavailable.
         """
         return {}
 
     def unload(self) -> None:
-        """Drop the model that `load_once` has kept, so that a new case starts as a script does."""
+        """Drop the model that `load_once` has cached, so that each case loads its model afresh."""
         self.namespace.get("loaded", []).clear()
 
     def write(self, request: Request, script: Script) -> None:

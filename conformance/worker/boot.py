@@ -1,4 +1,4 @@
-"""Run as a script to start a worker in any interpreter, with nothing of ours installed there."""
+"""A script that starts a worker in any interpreter, even one without `conformance` installed."""
 
 import importlib.util
 import sys

@@ -64,7 +64,7 @@ class PlaneConvention:
 
     @staticmethod
     def fits(function: Callable[..., Any]) -> bool:
-        """A function that needs more than two arguments, or has a declaration, takes layers."""
+        """Say whether the function can be called with two arguments and has no declaration."""
         try:
             inspect.signature(function).bind("image", "kernel")
         except TypeError:

@@ -68,7 +68,7 @@ def is_depthwise(request: Request) -> bool:
 
 
 def same_word(request: Request) -> str | None:
-    """Return `same` or `same-lower` where a library's word for it says all that the case asks.
+    """Return `same` or `same-lower` if the library's own padding word can express the request.
 
     Such a word pads with zeros, and fixes a transposed output at `stride` times the input.
     """
@@ -82,7 +82,10 @@ def same_word(request: Request) -> str | None:
 
 
 def pixel_indices(size: int, before: int, after: int, border: str) -> str:
-    """Return code for the pixel at each padded position. Old `numpy.pad`s get wide pads wrong."""
+    """Return code for the index of the pixel at each padded position.
+
+    `numpy.pad` is avoided because old releases get wide pads wrong.
+    """
     positions = f"np.arange({-before}, {size + after})"
     if border == "replicate":
         return f"{positions}.clip(0, {size - 1})"
@@ -147,6 +150,7 @@ def spread_kernel(request: Request, script: Script) -> None:
 
 
 def keep_every_stride(request: Request, script: Script) -> None:
+    """Apply the stride by slicing an output that was computed with stride 1."""
     if max(request.stride) > 1:
         script.add(f"y = y[:, :, {_steps(request.stride)}]", "stride")
 
@@ -237,6 +241,7 @@ def transposed_trim(request: Request, native: Pads) -> tuple[tuple[int, ...], Pa
 
 
 def transposed_sizes(request: Request, pads: Pads, extensions: Sequence[int]) -> tuple[int, ...]:
+    """Return a transposed convolution's output sizes under these pads and output padding."""
     axes = zip(request.input.shape[2:], request.stride, request.spans, pads, extensions)
     return tuple((n - 1) * stride + span - sum(pad) + more for n, stride, span, pad, more in axes)
 

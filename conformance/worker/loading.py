@@ -1,4 +1,4 @@
-"""Turn the text of a backend into an adapter."""
+"""Turn a `--backend` target into an adapter."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ def _find(target: str) -> tuple[Any, str]:
 
 
 def _import_file(path: Path) -> Any:
-    sys.path.insert(0, str(path.parent))  # Its neighbours import as they do when it is run.
+    sys.path.insert(0, str(path.parent))  # Let the file import its neighbours, as a script can.
     name = path.stem if path.stem not in sys.modules else f"{path.stem}_backend"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:

@@ -108,7 +108,7 @@ def _request(header: dict[str, Any], payload: bytes, takes_bits: bool) -> Reques
 def write_message(stream: BinaryIO, header: dict[str, Any], payload: bytes = b"") -> None:
     stream.write(_encode(header).encode() + b"\n")
     stream.write(payload)
-    # Nothing may wait in a buffer: the host blames a crash on the first unanswered request.
+    # Flush every reply, because the host blames a crash on the first unanswered request.
     stream.flush()
 
 

@@ -31,7 +31,7 @@ _RECORDED_VARIABLES = (
 
 
 class _Call:
-    """A request on its way to its reply. The first step that sets the reply is its last."""
+    """The state of one request. Once a step has set `reply`, the later steps are skipped."""
 
     def __init__(self, request: protocol.Request) -> None:
         self.request = request
@@ -43,12 +43,14 @@ class _Call:
 
 
 class Server:
+    """Greets the host, and then answers its requests in order."""
+
     def __init__(self, load: Callable[[], Adapter]) -> None:
         """Load the backend. A failure to load is kept for the greeting."""
         self._greeting: dict[str, Any] = {"protocol": protocol.VERSION}
         self._buffers: Buffers | None = None
         self._output: Array | None = None
-        """These two are the previous call's."""
+        """`_buffers` and `_output` are those of the previous call."""
         self._takes_bits = False
         try:
             self._adapter = load()
@@ -80,8 +82,8 @@ class Server:
     def serve(self, requests: BufferedReader[Any], replies: BinaryIO) -> None:
         protocol.write_message(replies, self._greeting)
         while calls := deque(map(_Call, protocol.read_batch(requests, self._takes_bits))):
-            # A library's call empties the processor's caches, so each step that can come before
-            # it is taken for the whole batch, while its code is still in them.
+            # A library's call evicts the worker's code from the processor's caches. Each earlier
+            # step therefore runs for the whole batch at once, while its code is still cached.
             for step in self._write, self._compile, self._set_up:
                 for call in calls:
                     self._run_step(step, call)
@@ -125,7 +127,7 @@ class Server:
         call.script.compile()
 
     def _set_up(self, call: _Call) -> None:
-        # Arrays that are to be reused must first serve the previous call.
+        # Reused arrays cannot be refilled until the previous call has run.
         if call.script.has_set_up and not call.request.reuse:
             self._bind(call)
 

@@ -36,7 +36,7 @@ def supervise(
     server = Server(load)
     gc.freeze()
     gc.enable()
-    if not _has_one_thread():  # A copy would lack the threads that the library relies on.
+    if not _has_one_thread():  # A fork would lack the threads that the library relies on.
         control.close()
         _serve(server, pipes)
     while True:
@@ -55,7 +55,7 @@ def supervise(
 
 def _serve(server: Server, pipes: list[int]) -> NoReturn:
     def detach_pipes() -> None:
-        """Keep a backend's own forks from answering, or from hiding its death."""
+        """In a backend's own fork, drop the pipes, so that it cannot reply or hide a crash."""
         with contextlib.suppress(OSError), open(os.devnull, "r+b") as devnull:  # noqa: PTH123
             for pipe in pipes:
                 os.dup2(devnull.fileno(), pipe, inheritable=False)

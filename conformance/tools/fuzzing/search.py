@@ -25,6 +25,8 @@ _LARGEST_ROUND = 4096
 
 @dataclass
 class Campaign:
+    """The result of one run of the fuzzer."""
+
     coverage: Coverage
     verdicts: Counter[str] = field(default_factory=Counter)
     seconds: float = 0
@@ -35,7 +37,7 @@ class Campaign:
 
 class Fuzzer:
     def __init__(self, pool: Pool, seed: int, ops: Collection[str] = ()) -> None:
-        """The pool holds copies of one backend, which have greeted. The search leaves it one."""
+        """`pool` holds started copies of one backend. `run` stops all the copies but one."""
         self._pool = pool
         self._defects = DefectFinder(pool)
         # This process feeds every worker, so it must get the processor before they do.
@@ -50,7 +52,7 @@ class Fuzzer:
         most_cases: float = math.inf,
         on_progress: Callable[[], None] = lambda: None,
     ) -> Campaign:
-        """An interrupt ends the search or the shrinking, and keeps what was found."""
+        """Search for `seconds`, then shrink the failures. Ctrl-C keeps what was found so far."""
         campaign = Campaign(Coverage(self._pool.workers[0].declaration))
         campaign.coverage.need_everything()
         triage, start = Triage(self._pool, self._defects), time.monotonic()
@@ -76,11 +78,15 @@ class Fuzzer:
         return [worker for worker in self._pool.workers if worker.unavailable is not None]
 
     def _keep_one_worker(self) -> None:
-        """If any was given up, that is the one, so that the run counts as incomplete."""
+        """Stop all workers but one. An unavailable one is kept, so that the run is incomplete."""
         self._pool.keep_only((self._lost() or self._pool.workers)[0])
 
     def _search(self, most_cases: float) -> Iterator[tuple[CaseParameters, CaseRecord, Cell]]:
-        """What is learnt takes effect between rounds, so timing cannot change the cases."""
+        """Yield each judged case, in rounds of growing size.
+
+        The swarms' weights change only between rounds, so timing cannot change which cases are
+        drawn.
+        """
         done = 0
         while self._swarms and not self._lost() and done < most_cases:
             size = int(min(max(done, 16), _LARGEST_ROUND, most_cases - done))
@@ -90,7 +96,7 @@ class Fuzzer:
             done += size
 
     def _round(self, swarms: list[Swarm]) -> Iterator[tuple[CaseParameters, CaseRecord, Cell]]:
-        # They are drawn one by one, so that the worker need not wait for the last.
+        # Cases are drawn lazily, so that the workers can start before the last one is drawn.
         all_parameters, pending = itertools.tee(draw(self._rng.choice, swarm) for swarm in swarms)
         runner = Runner(self._pool, verdicts_only=True, defects=self._defects)
         rows = runner.rows(parameters.case() for parameters in pending)

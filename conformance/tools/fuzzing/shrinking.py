@@ -1,4 +1,4 @@
-"""Make a failing parameters as small and as plain as it can be while it still fails."""
+"""Make a failing case as small and as simple as possible while it still fails."""
 
 from collections.abc import Callable, Iterator
 
@@ -18,7 +18,7 @@ _SMALLEST_AXIS = AxisParameters(1, 1)
 def shrink(
     parameters: CaseParameters, still_fails: Callable[[CaseParameters], bool]
 ) -> CaseParameters:
-    """Take any step that keeps the failure, until none does."""
+    """Apply each simplification that keeps the failure, until there is none left."""
     tried = {repr(parameters)}
     is_valid = parameters.problem().is_valid
     while True:
@@ -34,6 +34,7 @@ def shrink(
 
 
 def _steps(parameters: CaseParameters) -> Iterator[CaseParameters]:
+    """Yield candidates that are each one step simpler than these parameters."""
     for name in _SETTINGS:
         yield replace(parameters, **{name: getattr(_DEFAULTS, name)})
     if parameters.op != "conv":
@@ -101,6 +102,7 @@ def _with_outputs_of(axis: AxisParameters, smaller: AxisParameters) -> AxisParam
 
 
 def _below(value: int, least: int) -> list[int]:
+    """Return a few values from `least` up to just below `value`, the smallest first."""
     steps = [least, least + 1, least + 2, value // 2, value // 2 + 1]
     steps += [value - 16, value - 8, value - 2, value - 1]
     return sorted({step for step in steps if least <= step < value})

@@ -1,4 +1,4 @@
-"""Choose swarms, and learn to keep away from what a backend declines."""
+"""Choose swarms, and learn to avoid the settings that a backend declines."""
 
 import random
 from collections import Counter
@@ -9,11 +9,13 @@ from conformance.backends.declaration import Declaration
 from conformance.cases.generator import KNOBS, Swarm
 from conformance.reference.dtypes import DTYPES
 
-# A declined setting keeps this share of its weight, in case it was only declined in company.
+# A declined setting keeps a little weight, since it may be declined only together with others.
 _LEAST_WEIGHT = 0.01
 
 
 class Swarms:
+    """Draws swarms within a backend's declaration. False if a knob has no allowed setting."""
+
     def __init__(
         self, declaration: Declaration, rng: random.Random, ops: Collection[str] = ()
     ) -> None:
@@ -21,7 +23,7 @@ class Swarms:
         allowed: dict[str, Collection[Any] | None] = {
             "op": [op for op in declaration.ops if op in ops or not ops],
             "rank": declaration.ranks,
-            # Few kernels are meant for the rarest formats, so those must be asked for.
+            # Few kernels support uint32 or int64, so those are drawn only if declared.
             "dtype": declaration.dtypes or set(DTYPES) - {"uint32", "int64"},
             "memory": declaration.memory,
             "border": declaration.borders,
@@ -63,6 +65,7 @@ class Swarms:
             self._wasted.update(swarm.items())
 
     def _weight_factor(self, name: str, setting: Any) -> float:
+        """Return a factor that falls as more of a setting's cases go unjudged."""
         tried = self._tried[name, setting] + 2
         share = (tried - self._wasted[name, setting]) / tried
         return max(share**3, _LEAST_WEIGHT * share)

@@ -32,12 +32,14 @@ _CAVEATS = {
 
 @dataclass
 class Failure:
+    """One example of a kind of failure, and how many cases failed in that way."""
+
     parameters: CaseParameters
     cell: Cell
     case: CaseRecord
     count: int = 1
     replay: Literal["untried", "failed again", "passed"] = "untried"
-    """What came of it in a worker that had seen nothing else."""
+    """The result of running the case again in a fresh worker."""
 
     @property
     def description(self) -> str:
@@ -45,6 +47,8 @@ class Failure:
 
 
 class Triage:
+    """Keeps a few examples of each kind of failure, and shrinks them after the search."""
+
     def __init__(self, pool: Pool, defects: DefectFinder) -> None:
         self._pool, self._defects = pool, defects
         self._examples: dict[tuple[str, ...], dict[tuple[object, ...], Failure]] = {}
@@ -61,13 +65,14 @@ class Triage:
             self._keep(Failure(parameters, cell, case))
 
     def drop_chance_fits(self) -> None:
-        """Count the failures that a convention fits by chance among those that none explains."""
+        """Count failures as unexplained if their convention fits only by chance."""
         if unexplained := self._examples.get((kind_of("mismatch", "values", ""),)):
             for causes in analyse(self._seen).chance_causes:
                 failures = self._examples.pop(causes, {}).values()
                 next(iter(unexplained.values())).count += sum(f.count for f in failures)
 
     def _keep(self, failure: Failure) -> None:
+        """Count a failure, and keep it as an example if it is of a new sort or is smaller."""
         examples = self._examples.setdefault(_kind(failure.cell), {})
         is_explained = failure.cell.defect or _causes(failure.cell)
         traits = () if is_explained else _coarse_traits(failure.parameters)
@@ -95,10 +100,10 @@ class Triage:
         """Return one example of each kind, merging those that have turned out to be the same."""
         found = []
         for first, *others in map(dict.values, self._examples.values()):
-            # Unshrunk, another example would only look like another kind.
+            # An example that was not shrunk would look like a separate kind, so only count it.
             first.count += sum(other.count for other in others if other.replay == "untried")
             found += [first, *(other for other in others if other.replay != "untried")]
-        # A shrunk case is small enough to fit a convention that its original did not.
+        # A shrunk case may fit a convention by chance, so analyse the examples together.
         shrunk = [(replace(f.cell, needs_support=f.cell.inconclusive), f.case) for f in found]
         for failure, cell in zip(found, analyse(shrunk).cells, strict=True):
             failure.cell = cell
@@ -121,7 +126,9 @@ class Triage:
             failure.replay = "passed"
             return
         failure.parameters, failure.replay = original, "failed again"
-        for is_fresh in False, True:  # The slow way is for a failure that history affects.
+        # First shrink in one worker, which is fast. If the result passes in a fresh worker, earlier
+        # calls played a part, so shrink again with a restart for each candidate.
+        for is_fresh in False, True:
 
             def still_fails(parameters: CaseParameters, is_fresh: bool = is_fresh) -> bool:
                 has_time = time.monotonic() < deadline
@@ -158,6 +165,7 @@ def _causes(cell: Cell) -> tuple[str, ...]:
 
 
 def _fits(cell: Cell) -> Iterator[tuple[str, ...]]:
+    """Yield the causes of each convention that fits the cell's output."""
     yield from (rival.causes for rival in cell.explanations)
     yield from [cell.causes] if cell.causes else []
 
@@ -174,13 +182,13 @@ def _preference(failure: Failure) -> tuple[bool, bool, int]:
 
 
 def _coarse_traits(parameters: CaseParameters) -> tuple[object, ...]:
-    """Return what tends to set one defect apart from another, even before shrinking."""
+    """Return the settings that tend to tell defects apart, even before shrinking."""
     is_plain = parameters.input == parameters.kernel == DEFAULT_FILL
     return parameters.op, parameters.dtype, parameters.memory, parameters.border, is_plain
 
 
 def _detailed_traits(parameters: CaseParameters) -> tuple[object, ...]:
-    """Return what is not plain about a parameters. After shrinking, the failure needs all of it."""
+    """Return the features that a case uses. After shrinking, the failure needs all of them."""
     axes = parameters.axes
     return (
         *_coarse_traits(parameters),
@@ -195,5 +203,6 @@ def _detailed_traits(parameters: CaseParameters) -> tuple[object, ...]:
 
 
 def _size(failure: Failure) -> int:
+    """Return the number of elements in the case's tensors."""
     problem = failure.parameters.problem()
     return math.prod(problem.input_shape) + problem.parameters + math.prod(problem.output_shape)

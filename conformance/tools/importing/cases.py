@@ -86,6 +86,7 @@ class _Group:
 
 
 def collect_cases(contents: ModelContents, path: Path | None) -> Imported:
+    """Make one case for each distinct convolution, and write the cases to `path` if given."""
     groups = _group(contents)
     notes, quantisers = [*dict.fromkeys(contents.notes)], [*dict.fromkeys(contents.quantisers)]
     if quantisers and groups:
@@ -145,7 +146,7 @@ def _group(contents: ModelContents) -> list[_Group]:
 
 
 def _layer_of(found: ConvolutionCall) -> Layer:
-    """Go through the case builder, so that whatever is written is sure to load."""
+    """Return a call as a layer. Using the case builder ensures that the written file loads."""
     if found.dtype not in DTYPES or DTYPES[found.dtype].is_integer:
         raise MistakeError((), f"cases have no convolution in {found.dtype}")
     padding = found.padding
@@ -177,5 +178,5 @@ def _as_npy(array: Array) -> bytes:
 
 
 def _printable(text: str) -> str:
-    """A name comes from the model, and must not break a line of YAML or steer a terminal."""
+    """Clean a name from the model, which could hold line breaks or terminal control codes."""
     return printable(text, "_")

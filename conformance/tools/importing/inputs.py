@@ -21,13 +21,14 @@ Declared = Sequence[int | str | None]
 
 @dataclass
 class RequestedSizes:
-    """What the user asked for."""
+    """The sizes that the user gave for a model's dynamic dimensions and inputs."""
 
     dims: Mapping[str, int]
     shapes: Mapping[str, Sequence[int]] | Sequence[int]
     """By the input's name; a model with one input needs no name."""
 
     def take_example(self, example: Any, inputs: Sequence[str]) -> None:
+        """Set `shapes` from example arrays, one for each of the model's inputs."""
         if not isinstance(example, Mapping):
             arrays = example if isinstance(example, tuple | list) else [example]
             if len(arrays) != len(inputs):

@@ -41,6 +41,7 @@ _BORDERS: dict[str, Border] = {"constant": "zeros", "reflect": "reflect", "symme
 
 
 def read_keras(model: Any, example: Any, sizes: RequestedSizes, contents: ModelContents) -> None:
+    """Run the model once, and add each convolution that it calls to `contents`."""
     contents.source = model.name
     if example is None:
         example = _blank_input(model, sizes, contents)
@@ -78,6 +79,8 @@ def _blank_input(model: Any, sizes: RequestedSizes, contents: ModelContents) -> 
 
 
 class _Watcher:
+    """Patches the engine's convolution and pad functions to record each call and its layer."""
+
     def __init__(self, model: Any, contents: ModelContents) -> None:
         self.pads = PadTracker()
         self.convolved: set[int] = set()
@@ -113,7 +116,8 @@ class _Watcher:
             first, depth = len(self._consumed), len(self._stack)
             self._stack.append(operation)
             self._contents.note_if_quantiser(self._name(), type(operation).__name__)
-            if isinstance(operation, keras.layers.TimeDistributed):  # It bypasses `__call__`.
+            # TimeDistributed calls its layer without going through `__call__`.
+            if isinstance(operation, keras.layers.TimeDistributed):
                 self._stack.append(operation.layer)
             try:
                 return call(operation, *args, **kwargs)
@@ -155,7 +159,8 @@ class _Watcher:
         try:
             pairs = np.broadcast_to(widths, (len(output.shape), 2)).tolist()
             border = _BORDERS.get(mode) if value is None or not np.any(value) else None
-        except (TypeError, ValueError, NotImplementedError):  # Traced, and so without values.
+        except (TypeError, ValueError, NotImplementedError):
+            # A traced tensor has no values to read.
             return
         self.pads.record(tensor, output, ExplicitPad(self._name(), pairs, border))
 

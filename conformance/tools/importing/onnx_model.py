@@ -31,7 +31,7 @@ _QUANTISED = ("ConvInteger", "QLinearConv", "QLinearConvTranspose")
 
 
 def read_onnx(source: Any, example: Any, sizes: RequestedSizes, contents: ModelContents) -> None:
-    """`source` is a path or a `ModelProto`."""
+    """Add each convolution of a model to `contents`. `source` is a path or a `ModelProto`."""
     model, folder = onnx.ModelProto(), None
     try:
         if isinstance(source, Path):
@@ -55,6 +55,7 @@ def read_onnx(source: Any, example: Any, sizes: RequestedSizes, contents: ModelC
 
 
 def _size_inputs(graph: Any, example: Any, sizes: RequestedSizes, contents: ModelContents) -> None:
+    """Give each of the graph's inputs a fixed shape, in place."""
     stored = {tensor.name: tensor.dims for tensor in graph.initializer}
     inputs = {v.name: v.type for v in graph.input if v.name not in stored}
     channels = {}
@@ -103,7 +104,10 @@ def _walk(graph: Any, scope: GraphTensors, prefix: str, contents: ModelContents)
 def _pad_after(
     node: Any, name: str, scope: GraphTensors, pad: ExplicitPad | None
 ) -> ExplicitPad | None:
-    """Follow a pad through the transpose that converters from channels-last put after it."""
+    """Return the pad that a Pad, Identity or Transpose node's output carries.
+
+    Converters from channels-last frameworks put a Transpose between a pad and its convolution.
+    """
     if node.op_type == "Pad":
         own = pad_of(node, name, scope)
         return own and replace(own, source=pad)
@@ -126,7 +130,10 @@ def _read_by_others(graph: Any) -> set[str]:
 
 
 def _skip_functions(model: Any, contents: ModelContents) -> None:
-    """The inliner leaves behind a function whose operator set differs from the model's."""
+    """List the convolutions in functions that were not inlined as skipped.
+
+    The inliner leaves a function alone if its operator set differs from the model's.
+    """
     for function in model.functions:
         for node in _all_nodes(function):
             if is_like_a_convolution(node.op_type):

@@ -30,6 +30,7 @@ def operands(node: Any, count: int) -> list[str]:
 
 
 def convolution_of(node: Any, name: str, scope: GraphTensors) -> ConvolutionCall:
+    """Return a `Conv` or `ConvTranspose` node as a call, or raise UndeterminedError."""
     image, kernel, bias = operands(node, 3)
     input_shape, kernel_shape = scope[image].shape, scope[kernel].shape
     if input_shape is None or kernel_shape is None:
@@ -74,7 +75,8 @@ def convolution_of(node: Any, name: str, scope: GraphTensors) -> ConvolutionCall
     found.output_padding = numbers("output_padding", 0)
     sizes = given.get("output_shape", [])[-rank:]  # Some exporters put N and C in front.
     if not sizes and auto_pad.startswith("SAME") and any(found.output_padding):
-        # ONNX keeps the size of `same` whatever the output padding, where a case adds to it.
+        # In ONNX, output padding does not change the size under `same`. In a case it adds to the
+        # size.
         sizes = [size * stride for size, stride in zip(input_shape[2:], found.strides, strict=True)]
     return crop_to(found, sizes, odd_cell_first=auto_pad != "SAME_UPPER") if sizes else found
 
@@ -101,5 +103,5 @@ def pad_of(node: Any, name: str, scope: GraphTensors) -> ExplicitPad | None:
 
 
 def _pairs(pads: Sequence[int]) -> list[Pad]:
-    """ONNX lists every start, and then every end."""
+    """Return ONNX's pads, which list every start and then every end, as (before, after) pairs."""
     return list(zip(pads, pads[len(pads) // 2 :], strict=False))

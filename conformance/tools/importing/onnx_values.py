@@ -34,6 +34,8 @@ _OLDEST_EVALUATED = {"QuantizeLinear": 19, "DequantizeLinear": 19}
 
 @dataclass
 class GraphTensor:
+    """A tensor's ONNX type and, if the tensor is constant, a function that computes its value."""
+
     type: Any = None
     compute: Callable[[], Array] | None = None
 
@@ -104,7 +106,7 @@ class GraphTensors:
         graph = self._infer(node)
         inferred = {v.name: GraphTensor(v.type) for v in graph.value_info}
         for name in filter(None, node.output):
-            # What the file declares comes second: it goes stale when an input is resized.
+            # Prefer the inferred shape, since the declared one is stale once an input is resized.
             known = [v for v in (inferred.get(name), self._declared.get(name)) if v is not None]
             value = min(known, key=lambda v: v.shape is None, default=GraphTensor())
             if name in inferred and inferred[name].fits_in(TENSOR_ELEMENTS):
@@ -132,7 +134,7 @@ class GraphTensors:
         """Return the function that gives an output's value, if no run of the model changes it."""
         if node.domain not in STANDARD_DOMAINS or node.op_type.startswith(_RANDOM_OPERATORS):
             return None
-        # The evaluator would open external data itself, wherever it lies.
+        # The evaluator would read external data even from outside the model's folder.
         if any(subgraphs(node)) or any(entry.t.external_data for entry in node.attribute):
             return None
         inputs = {name: self[name] for name in node.input if name}

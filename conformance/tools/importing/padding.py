@@ -8,7 +8,7 @@ from conformance.tools.importing.survey import ConvolutionCall, ExplicitPad
 
 
 def fold_pads(found: ConvolutionCall) -> tuple[ConvolutionCall, list[str]]:
-    """Absorb the pads in front of a convolution, and return the names of those absorbed."""
+    """Merge the pads before a convolution into its padding. Also return the merged pads' names."""
     names = []
     while found.pad is not None and (folded := _fold(found, found.pad)) is not None:
         names.append(found.pad.name)

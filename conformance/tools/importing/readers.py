@@ -1,4 +1,4 @@
-"""Choose the reader for a model, and refuse files that only running their code could open."""
+"""Choose the reader for a model, and refuse file formats that can run code when loaded."""
 
 import importlib.util
 import os
@@ -20,7 +20,7 @@ _USE_PYTHON = (
 
 
 def read_model(model: Any, example: Any, sizes: RequestedSizes, contents: ModelContents) -> None:
-    # The class tells the framework, so that none is imported just to ask.
+    # Recognise the framework by the names of the base classes, so that none need be imported.
     lineage = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__}
     if example is not None and (sizes.dims or sizes.shapes):
         raise UsageError("give an example input, or `dims` and `shapes`, not both")

@@ -9,7 +9,7 @@ from conformance.reference.dtypes import Array
 from conformance.reference.geometry import Border, Pad, PaddingWord
 from conformance.reference.problem import Shape
 
-# Not PyTorch's stubs and wrappers, which do nothing until the model is converted, nor a quantile.
+# Excludes "quantile", and PyTorch's stubs and wrappers, which do nothing until conversion.
 _QUANTISER = re.compile("quant(?!stub|wrapper|izable|i[lt]|um)|^QLinear", re.IGNORECASE)
 
 
@@ -50,7 +50,7 @@ class ConvolutionCall:
     pad: ExplicitPad | None = None
     """The pad whose output is this call's input."""
     is_channels_last: bool = False
-    """The order of the axes in `pad`."""
+    """Whether `pad.widths` has the channels last."""
     weights: dict[str, Array] = field(default_factory=dict)
 
 
@@ -61,6 +61,8 @@ class Skipped(NamedTuple):
 
 @dataclass
 class ModelContents:
+    """What a reader has found so far: convolutions, skipped layers, notes and quantisers."""
+
     wants_weights: bool
     source: str = "the model"
     convolutions: list[ConvolutionCall] = field(default_factory=list)
@@ -69,7 +71,7 @@ class ModelContents:
     quantisers: list[str] = field(default_factory=list)
 
     def add(self, found: ConvolutionCall, read: Callable[[Any], Array], **tensors: Any) -> None:
-        """Keep a convolution. `read` turns its `kernel` and `bias` into arrays, on request."""
+        """Add a convolution. If weights are wanted, `read` turns each tensor into an array."""
         self.convolutions.append(found)
         for key, tensor in tensors.items():
             if self.wants_weights and tensor is not None:
@@ -79,7 +81,7 @@ class ModelContents:
                     self.notes.append(f"{found.name} gets a generated {key}: {reason}")
 
     def note_if_quantiser(self, layer: str, operator: str) -> None:
-        """Note a step that quantises, if the name of its operator or class says that it does."""
+        """Record the layer as a quantiser if the name of its operator or class says so."""
         if _QUANTISER.search(operator):
             self.quantisers.append(layer)
 
@@ -111,11 +113,12 @@ class PadTracker:
 
 
 def is_like_a_convolution(operator: str) -> bool:
-    """Say whether an operator's name promises one, so that it is listed even if it is unknown."""
+    """Say whether an operator's name suggests a convolution, so that unknown ones are reported."""
     return re.search("conv(?!ert)", operator, re.IGNORECASE) is not None
 
 
 def leaves(nested: Any) -> list[Any]:
+    """Flatten nested lists, tuples and dicts."""
     if isinstance(nested, dict):
         nested = list(nested.values())
     if isinstance(nested, list | tuple):
@@ -124,6 +127,6 @@ def leaves(nested: Any) -> list[Any]:
 
 
 def per_axis(value: int | Sequence[int], rank: int) -> Shape:
-    """Spell out an argument for which one number may stand for every axis."""
+    """Return one number for each axis, from an argument that may give one for all."""
     values = tuple(map(int, value)) if isinstance(value, Sequence) else (int(value),)
     return values * rank if len(values) == 1 else values

@@ -47,6 +47,7 @@ _CONVOLUTION_LAYER = torch.nn.modules.conv._ConvNd
 
 
 def read_torch(model: Any, example: Any, contents: ModelContents) -> None:
+    """Run the model once, and add each convolution that it calls to `contents`."""
     if example is None:
         raise UsageError("a PyTorch model does not state its input's shape; give `example_input`")
     contents.source = type(model).__name__
@@ -96,6 +97,8 @@ def _left_untouched(model: Any) -> Iterator[None]:
 
 
 class _Watcher:
+    """Intercepts PyTorch's function calls to record each convolution and pad with its module."""
+
     def __init__(self, model: Any, contents: ModelContents) -> None:
         self._contents, self._pads = contents, PadTracker()
         self._names = {module: name for name, module in model.named_modules()}
@@ -216,7 +219,10 @@ class _Watcher:
 
 
 def _restore_same(found: ConvolutionCall, module: Any) -> None:
-    """A layer with a `padding_mode` pads by itself, which would hide that it says `same`."""
+    """Restore `padding="same"` for a layer with a `padding_mode`.
+
+    Such a layer calls `pad` and then an unpadded convolution, which hides the word `same`.
+    """
     is_same = isinstance(module, _CONVOLUTION_LAYER) and module.padding == "same"
     if is_same and module.padding_mode != "zeros" and (pad := found.pad) is not None:
         sizes = found.input_shape[2:]

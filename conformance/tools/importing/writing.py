@@ -26,12 +26,14 @@ def check_case_file(path: Path) -> None:
 def write_case_file(
     path: Path, header: list[str], cases: str, weights: Mapping[str, bytes]
 ) -> None:
-    """`weights` has the contents of each file, by its name relative to the case file."""
-    # Release 0.1.0 sealed no file, so an edit shows only as a difference from today's cases.
+    """Write the cases and their weights. `weights` maps relative file names to contents."""
+    # Release 0.1.0 wrote no checksum, so its file counts as unedited only if its cases equal the
+    # new ones.
     check_replaceable(
         path, lambda old: is_unedited(old) or _unsealed_cases(old) == cases.encode(), _KIND, "--out"
     )
-    # The case file lists its weights' checksums, so that the next import knows them too.
+    # The case file lists its weights' checksums, so that the next import can tell if they were
+    # edited.
     listing = [_listed(name, data) for name, data in weights.items()]
     known = {*listing, *(path.read_text("utf-8").splitlines() if path.is_file() else ())}
     for name in weights:
@@ -43,6 +45,7 @@ def write_case_file(
 
 
 def _unsealed_cases(path: Path) -> bytes | None:
+    """Return the text after the header of a file from release 0.1.0, or None for another file."""
     header = _UNSEALED_HEADER.match(data := path.read_bytes())
     return data[header.end() :] if header else None
 

@@ -22,12 +22,14 @@ from conformance.support.text import listed
 from conformance.tools.porting.readings import DEFAULTS, Reading, readings
 
 THOROUGH = 1 << 24
-"""The effort of a search that has one output to explain, not thousands."""
+"""The effort of the search for a cause. It exceeds a run's, since there is only one output."""
 
 _NARROW_FLOATS = {"float32", "float16", "bfloat16"}
 
 
 class Answer(msgspec.Struct, frozen=True):
+    """The result of `explain`. Printing it gives the explanation."""
+
     verdict: Verdict | Literal["incomplete"]
     """`agree`, `differs`, `mismatch`, or `incomplete` where these numbers prove nothing."""
     causes: tuple[Cause, ...]
@@ -91,12 +93,13 @@ def explain(
 
 
 def _complexity(answer: Answer) -> tuple[bool, int]:
+    """Rank answers: explained before unexplained, and then fewer causes first."""
     causes = min(answer.candidates, key=len, default=answer.causes)
     return answer.verdict == "mismatch" and not causes, len(causes)
 
 
 def _could_improve(answer: Answer, reading: Reading) -> bool:
-    """Say whether what looks like a difference may only be a wrong guess at the intent."""
+    """Say whether to try another reading, since the difference may come from a wrong guess."""
     if answer.verdict == "mismatch" or {"input-layout", "kernel-layout"} & {*answer.causes}:
         return True
     if answer.convention is None or not {"padding", "stride"} & {*answer.causes}:
@@ -191,7 +194,7 @@ def _in_words(judgement: Judgement, problem: Problem) -> Answer:
 
 
 def _accepted(instance: Instance, output: Array) -> Answer:
-    """Word an output that is within its tolerance, with whatever that tolerance leaves open."""
+    """Describe an output that is within its tolerance, and what the tolerance could hide."""
     problem = instance.problem
     if not problem.batch or instance.expectation().proves_nothing:
         why = "the tolerance is so wide that zeros would pass" if problem.batch else "it is empty"

@@ -31,7 +31,7 @@ class Plan(NamedTuple):
 
 
 def plans(problem: Problem, source: Convention, target: Convention) -> Iterator[Plan]:
-    """Yield ways to get the source's result, from the most native call to the most assisted."""
+    """Yield candidate plans for the source's result, those with the least extra code first."""
     rewired = Plan(problem_under(source, problem), *_rewiring(problem, source, target))
     same_integers = (source.overflow, source.rounding) == (target.overflow, target.rounding)
     if same_integers or not DTYPES[problem.dtype].is_integer:
@@ -54,7 +54,7 @@ def _widened(plan: Plan, source: Convention) -> Plan:
 
 
 def _paddings(plan: Plan, target: Convention) -> Iterator[Plan]:
-    """Yield the plan with the case's word, with explicit pads, and with the image padded first."""
+    """Yield the plan with its padding word, with explicit pads, and with a pre-padded image."""
     problem = plan.problem
     if (
         problem.padding
@@ -76,7 +76,7 @@ def _paddings(plan: Plan, target: Convention) -> Iterator[Plan]:
 
 
 def _word_gives(problem: Problem) -> bool:
-    """Say whether the problem's word still stands for its pads."""
+    """Say whether the problem's padding word still gives its pads."""
     return problem_under(Convention(stride=problem.strides), problem).axes == problem.axes
 
 
@@ -88,6 +88,7 @@ def _after(axis: Axis) -> int:
 def _rewiring(
     problem: Problem, source: Convention, target: Convention
 ) -> tuple[list[str], list[str]]:
+    """Return the lines before and after the call that adapt kernel, channels and bias."""
     before: list[str] = []
     after: list[str] = []
     if source.kernel_layout == "hw-swapped":

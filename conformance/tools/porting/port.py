@@ -1,4 +1,4 @@
-"""Write the call in one library that reproduces another library's result, and prove it."""
+"""Write the call in one library that reproduces another library's result, and test the call."""
 
 import re
 from collections.abc import Collection, Container, Iterable
@@ -102,7 +102,8 @@ def port_instance(
     problem = instance.problem
     # The case's own kernel may be symmetric, and the code must also be right for other numbers.
     trials = [Instance(problem, operands_of(Layer(problem))), instance]
-    if not OUTPUT.dtype(problem).is_integer:  # Small integers survive any narrower format.
+    # Add fractions, since small integers would hide a loss of precision.
+    if not OUTPUT.dtype(problem).is_integer:
         fractions = Layer(problem, dict.fromkeys(ROLES, Fill("uniform")))
         trials.insert(1, Instance(problem, operands_of(fractions)))
     originals = pool.call(source, [encode_request(problem, trial.operands) for trial in trials])
@@ -117,7 +118,7 @@ def port_instance(
         body = "\n".join([*plan.before, written.script, *plan.after])
         function = function_source(name, names, body)
         code = f"{function}\ny = {name}({', '.join(names)})"
-        # The target's declaration is about the call inside, which has been asked about already.
+        # Check the target's declaration against the planned call, not against the original problem.
         requests = [encode_request(problem, trial.operands, code=code) for trial in trials]
         ported = pool.call(target, [replace(request, problem=plan.problem) for request in requests])
         summing = claims_of(plan.problem, target.declaration, written).summing
@@ -141,7 +142,7 @@ def _why_failed(trial: Instance, outcome: Outcome, target: WorkerClient) -> str:
 def _convention_of(
     source: WorkerClient, trials: list[Instance], outcomes: list[Outcome], title: str
 ) -> Convention:
-    """Return all that the source declares or shows, which must reproduce each of its outputs."""
+    """Return the convention, declared or observed, that reproduces all the source's outputs."""
     convention = relevant_parts(
         source.declaration.conventions_for(trials[0].problem), trials[0].problem
     )
@@ -169,7 +170,10 @@ def _placeholders(problem: Problem) -> Operands:
 def _matches(
     instance: Instance, convention: Convention, summing: Convention, outcome: Outcome
 ) -> bool:
-    """Two outputs that are right under one convention are within rounding of each other."""
+    """Say whether an output is within tolerance of the reference under this convention.
+
+    Two outputs that both pass this check differ only by rounding.
+    """
     problem, output = instance.problem, outcome.output
     if output is None or output.dtype != OUTPUT.dtype(problem).numpy:
         return False
@@ -199,7 +203,7 @@ def _proof(
 
 
 def _comparison(sums: Sums, original: Array, ported: Array) -> str:
-    """Say how two right outputs differ. Around NaN and overflow, that is more than rounding."""
+    """Say how two correct outputs differ: by rounding, and around NaN, Inf or overflow."""
     dtype = OUTPUT.dtype(sums.problem)
     with np.errstate(all="ignore"):
         gaps = np.abs(original - ported)

@@ -90,6 +90,8 @@ def probe(
 
 
 class _Prober:
+    """Calls a black box on chosen inputs, and works out its `Profile` from the outputs."""
+
     def __init__(self, pool: Pool) -> None:
         self._pool, self._worker = pool, pool.workers[0]
         pool.require_available()
@@ -141,7 +143,7 @@ class _Prober:
         return outcome.output.real.astype(np.float32)
 
     def _identify(self, kernel: Shape, size: Shape) -> tuple[Problem, Convention]:
-        """Return the problem with the measured geometry, and whatever else reproduces an output."""
+        """Return the problem with its measured geometry, and the convention that fits it."""
         asked = self._asked(kernel, size)
         problem = replace(asked, axes=self._geometry(asked) or asked.axes, padding=None)
         operands = operands_of(Layer(asked))
@@ -155,10 +157,14 @@ class _Prober:
         return problem, _convention(judgement)
 
     def _geometry(self, asked: Problem) -> tuple[Axis, ...] | None:
-        """Number the pixels and switch on one tap: each output names the pixel that it read."""
+        """Measure each axis's stride, dilation and pads, or return None if that fails.
+
+        Each pixel holds its own number and one tap is 1, so each output names the pixel that it
+        read.
+        """
         size, kernel = asked.input_shape[2:], asked.kernel_shape[2:]
         image = np.arange(1, math.prod(size) + 1, dtype=np.float32).reshape(asked.input_shape)
-        image -= image.size // 2  # Small numbers keep a transform's noise small.
+        image -= image.size // 2  # Small numbers keep the rounding errors of an FFT small.
         reads = []
         for tap in (0, 0), (kernel[0] - 1, 0), (0, kernel[1] - 1):
             weights = np.zeros(asked.kernel_shape, np.float32)
@@ -170,11 +176,13 @@ class _Prober:
             numbers = np.rint(output[[row, row - 1], [column, column - 1]]).astype(int)
             reads.append(np.stack(np.divmod(numbers - 1 + image.size // 2, size[1]), axis=1))
         first, moves = reads[0][0], np.array([read[0] - reads[0][0] for read in reads[1:]])
-        if max(kernel) > 1 and not moves.any():  # It ignores the kernel.
+        if max(kernel) > 1 and not moves.any():  # The function ignores the kernel.
             return None
         strides, axes = first - reads[0][1], []
         for n, (length, stride) in enumerate(zip(size, strides.tolist(), strict=True)):
-            mover = int(np.abs(moves[:, n]).argmax())  # The other one if the kernel is transposed.
+            # The kernel axis that moves along image axis n. It is not n if the kernel is
+            # transposed.
+            mover = int(np.abs(moves[:, n]).argmax())
             move = int(moves[mover, n])
             dilation = max(abs(move) // max(kernel[mover] - 1, 1), 1)
             before = int(centre[n] * stride - first[n] - min(move, 0))
@@ -187,7 +195,7 @@ class _Prober:
         return tuple(axes) if all(axis.is_valid for axis in axes) else None
 
     def _grown(self, kernel: Shape, seen: Problem) -> Iterator[Problem]:
-        """Grow the image pixel by pixel: where the output grows shows the padding at the end."""
+        """Yield the problem on ever larger images. When the output grows shows the end padding."""
         for step in range(1, max(seen.strides) + 1):
             size = tuple(axis.size + step for axis in seen.axes)
             problem, convention = self._identify(kernel, size)
@@ -197,13 +205,15 @@ class _Prober:
         overhang = max(max(a.before, a.reach - a.size - a.before) for a in seen.axes)
         if overhang <= 0:
             return None
-        if overhang == 1 and seen.border in ("replicate", "symmetric"):  # Alike for one cell.
+        # These borders agree on the first padded pixel, so try a larger kernel.
+        if overhang == 1 and seen.border in ("replicate", "symmetric"):
             with contextlib.suppress(UnexplainedError):
                 problem, convention = self._identify(tuple(length + 4 for length in kernel), size)
                 return problem_under(convention, problem).border
         return seen.border
 
     def _integers(self, kernel: Shape, problem: Problem, convention: Convention) -> dict[str, str]:
+        """Measure how the function rounds and overflows on a uint8 image."""
         asked = self._asked(kernel, problem.input_shape[2:], dtype="uint8")
         operands = operands_of(Layer(asked, {"input": Fill("range")}))
         # Sums with fractions, on both sides of the top of the range.

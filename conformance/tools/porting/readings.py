@@ -1,4 +1,4 @@
-"""The ways to read bare tensors as a convolution, where the intent is only partly given."""
+"""Guess the layout, groups, stride and padding that the user of `explain` left out."""
 
 import itertools
 from collections.abc import Iterator
@@ -25,11 +25,13 @@ _SPATIAL = {3: "l", 4: "hw", 5: "dhw"}
 
 
 class Reading(NamedTuple):
+    """One candidate interpretation of the tensors as a convolution."""
+
     problem: Problem
     operands: Operands
     output: Array
     assumed: dict[str, Any]
-    """What was not given, by the name of its option."""
+    """The guessed values, by the name of the option that was left out."""
 
     @property
     def fits(self) -> bool:
@@ -43,10 +45,10 @@ class Reading(NamedTuple):
 def readings(
     arrays: dict[str, Array], intent: dict[str, Any], layout: str | None, kernel_layout: str | None
 ) -> list[Reading]:
-    """Return those that give the output's shape, the likeliest first; or else the plainest one.
+    """Return the readings that give the output's shape, the likeliest first, or else the simplest.
 
-    Some stride and padding give almost any shape, so the reading that guesses neither follows
-    even where it does not fit. `intent` holds the keys of a case that were given.
+    Almost any shape fits some stride and padding, so the reading with the default stride and
+    padding is included even if it does not fit. `intent` holds the case keys that the user gave.
     """
     found: list[Reading] = []
     mistakes = []
@@ -104,7 +106,8 @@ def _readings_in(
     # float64 holds every operand as it is; the dtype to judge by is set afterwards.
     keys = {"id": "explain", "dtype": "float64", **tensors, **groups, **intent}
     reader = TensorReader(Path(), arrays)
-    # The gradient's shape is checked against the stride and padding, which it has yet to reveal.
+    # Leave out the gradient for now: its shape would be checked against a stride and a padding that
+    # are not yet known.
     plain = build_case(keys | {GRAD_OUTPUT.name: None}, reader).layers[0].problem
     for output in _outputs(arrays["output"], plain, layout, kernel_layout):
         windows = output
@@ -144,7 +147,7 @@ def _groups(
 
 
 def _geometries(given: Problem, sizes: Shape, intent: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return the strides and paddings, where left out, that give these sizes; then defaults."""
+    """Return guesses at a missing stride or padding that give these sizes, then the defaults."""
     defaults = {name: value for name, value in DEFAULTS.items() if name not in intent}
     if len(sizes) != given.rank or not defaults:
         return [defaults]

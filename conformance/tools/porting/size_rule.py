@@ -15,7 +15,7 @@ History = tuple[Axis, ...]
 
 
 def size_rule(seen: Problem, grown: Iterable[Problem]) -> tuple[tuple[Pad, ...], str]:
-    """Return the pads of `seen`, and in words the rule that also gives the larger problems."""
+    """Return the pads of `seen`, and a description of the size rule that also fits `grown`."""
     histories = list(zip(seen.axes, *[problem.axes for problem in grown], strict=True))
     word = next((w for w in _WORDS if all(_fits(history, w) for history in histories)), None)
     steady = [_steady_pad(history) for history in histories]

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 TF32 = {"precision": "tf32"}
 
-# The tables of `cudnnConvolutionForward` and its two gradients. They also want pads below the
-# kernel's size, but a library may pad the image itself, so the pads rule nothing out.
+# These conditions come from the tables of `cudnnConvolutionForward` and its two gradients. The
+# tables also need pads below the kernel's size, but that is left out, since a library may pad the
+# image itself.
 _WINOGRAD = {
     "rank": 2,
     "kernel": [3, 5],
@@ -48,7 +49,8 @@ def declaration_for(
         return {}
     plain = {"stride": 1} if removes_dilation else {"stride": 1, "dilation": 1}
     declaration: dict[str, Any] = {
-        # cuDNN may take either where both apply. The first match counts, and Winograd errs more.
+        # cuDNN may use either algorithm where both apply. The first match counts, so Winograd,
+        # which has the larger error, comes first.
         "algorithm": {
             "winograd": {**_WINOGRAD, **plain},
             "fft": [{**condition, **plain} for condition in _FFT],

@@ -73,7 +73,8 @@ class Conv(Adapter):
         script.add_call("y", call)
 
     def _transposed(self, request: Request, script: Script) -> None:
-        # Numbers pad the spread-out input, where the case's pads crop the output.
+        # JAX's explicit padding is added to the dilated input, whereas a case's pads crop the
+        # output.
         axes = zip(request.spans, request.pads, request.output_padding)
         pads = tuple((span - 1 - pad[0], span - 1 - pad[1] + more) for span, pad, more in axes)
         if request.groups > 1:
@@ -101,7 +102,8 @@ class Conv(Adapter):
         body = Script()
         self._forward(request, body)
         compose.define_forward(script, body)
-        # As one program it compiles once, and without the passes that nothing reads.
+        # Under `jit` the gradient compiles as one program, without the passes whose results are
+        # unused.
         wanted = int(request.op == "grad-kernel")
         script.add(
             f"y = jax.jit(lambda x, w, dy: jax.vjp(forward, x, w)[1](dy)[{wanted}])(x, w, dy)"
@@ -137,7 +139,7 @@ def declaration_for(device: cuda.Device, has_x64: bool, transposes_kernel: bool)
 
 def default_device(jax: Any) -> cuda.Device:
     device = jax.devices()[0]
-    # An AMD GPU has a name such as "gfx90a" there.
+    # On an AMD GPU, `compute_capability` is a name such as "gfx90a".
     numbers = str(getattr(device, "compute_capability", "")).split(".")
     is_nvidia = all(map(str.isdigit, numbers))
     return cuda.Device(device.device_kind, tuple(map(int, numbers)) if is_nvidia else None)

@@ -124,7 +124,10 @@ class Layers(Adapter):
         return compose.same_word(request) == "same"
 
     def _needs_function(self, request: Request) -> bool:
-        """The depthwise layer's documentation forbids a stride with dilation, but not its op's."""
+        """Say whether to call `keras.ops.depthwise_conv` instead of the layer.
+
+        The layer's documentation forbids a stride with dilation, but the function's does not.
+        """
         return self._is_depthwise(request) and min(max(request.stride), max(request.dilation)) > 1
 
     def _geometry(self, request: Request) -> str:
@@ -188,6 +191,6 @@ def declaration_for(
     engine: str, device: cuda.Device, allows_tf32: bool, has_x64: bool
 ) -> dict[str, Any]:
     dtypes = [dtype for dtype in compose.FLOATS if has_x64 or dtype != "float64"]
-    # On TensorFlow it calls `tf.nn.convolution`, which moves a dilation into the batch axis.
+    # On TensorFlow, Keras calls `tf.nn.convolution`, which moves a dilation into the batch axis.
     on_gpu = cuda.declaration_for(device, allows_tf32, removes_dilation=engine == "tensorflow")
     return {**compose.WHOLE_LAYER, "dtypes": dtypes, **on_gpu}

@@ -24,7 +24,7 @@ class Conv(Adapter):
         "from ai_edge_litert.interpreter import Interpreter, OpResolverType\n"
         + preambles.source("litert_model", "load_once")
     )
-    # Its integer operators are quantised ones, whose kernels are integers too.
+    # LiteRT's integer operators are quantised, and need integer kernels too.
     declaration = {"ops": ["conv", "conv-transpose"], "ranks": [1, 2, 3], "dtypes": ["float32"]}
 
     def facts(self) -> dict[str, str]:
@@ -42,7 +42,7 @@ class Conv(Adapter):
         else:
             inputs = "shape, w, x, b"
             cuts = self._write_shape(request, script, is_same)
-        if not request.has_bias:  # The converter too gives every convolution a bias.
+        if not request.has_bias:  # LiteRT's converter also gives every convolution a bias.
             script.add(f"b = np.zeros(w.shape[{int(request.op != 'conv')}], np.float32)")
         if request.rank == 1:
             script.add("x, w = x[:, :, None], w[:, :, None]", "rank")

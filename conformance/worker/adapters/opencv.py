@@ -57,7 +57,7 @@ class Filter2D(OpenCV):
         compose.same_size_filter(request, script, own_anchors, call, adds_bias)
 
     def _dft_taps(self, dtype: str) -> int:
-        """Return the kernel size from which filter2D turns to a DFT: later where it has SIMD."""
+        """Return the number of taps from which filter2D uses a DFT. It is higher with SIMD."""
         sse3 = 3  # cv::CPU_SSE3, which the Python module does not export.
         cv2 = self.namespace["cv2"]
         has_simd = dtype in ("uint8", "float32") and cv2.checkHardwareSupport(sse3)

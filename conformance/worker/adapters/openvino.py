@@ -37,7 +37,7 @@ class Convolution(Adapter):
 
     @property
     def _precision(self) -> str:
-        """The type in which it computes. The default depends on the processor."""
+        """The type in which OpenVINO computes. The default depends on the processor."""
         hint = self.namespace["core"].get_property("CPU", "INFERENCE_PRECISION_HINT")
         return str(hint.get_type_name())
 
@@ -50,7 +50,8 @@ class Convolution(Adapter):
         if request.has_bias:
             script.add(f"b = b.reshape{(1, -1, *[1] * request.rank)}")
         names, tensor = "x, w" + ", b" * request.has_bias, "ov.Tensor({0}.copy())".format
-        if is_bfloat16:  # It takes the bits, and does not keep alive the array that holds them.
+        # OpenVINO takes the raw bits, and does not keep the array that holds them alive.
+        if is_bfloat16:
             script.add("dtype = x.dtype")
             script.add(f"{names} = (array.copy().view(np.float16) for array in ({names}))")
             tensor = "ov.Tensor({0}, {0}.shape, ov.Type.bf16)".format
@@ -59,7 +60,8 @@ class Convolution(Adapter):
         script.add(f"weights = ops.constant({tensor('w')})")
         op = "group_" * (request.groups > 1) + "convolution" + "_backprop_data" * (not is_forward)
         script.add_call("node", f"ops.{op}(image, weights, {self._attributes(request)})")
-        if request.has_bias:  # The form that its converters give a bias, and that it then fuses.
+        # OpenVINO's converters write a bias as this Add, which the runtime then fuses.
+        if request.has_bias:
             script.add(f"node = ops.add(node, ops.constant({tensor('b')}))")
         script.add("model = ov.Model([node], [image])")
         script.add(
@@ -74,7 +76,8 @@ class Convolution(Adapter):
         if request.op == "conv-transpose" and request.padding == "same" and not word:
             raise NotImplementedError("OpenVINO's same takes no output padding")
         if word == "same-lower" and request.op == "conv-transpose":
-            word = None  # Here its same_lower means the other side, so name the pads.
+            # When transposed, OpenVINO's same_lower crops the other side, so give explicit pads.
+            word = None
         pads = ((0, 0),) * request.rank if word or compose.needs_border(request) else request.pads
         befores, afters = map(list, zip(*pads))
         attributes = (
@@ -92,12 +95,12 @@ class Convolution(Adapter):
 
 
 def declaration_for(hint: str) -> dict[str, object]:
-    """Return what it does under a precision hint. It never computes in float64."""
+    """Return OpenVINO's declaration under a precision hint. It never computes in float64."""
     narrow = dict.fromkeys(("precision", "output_precision"), _PRECISIONS[hint])
     narrow["narrowed"] = "all"
     forward: dict[str, str] = {}
-    transposed = {"same": "lower"}  # Its same_upper crops the odd cell from the start.
-    if hint == "bf16":  # The end of a graph stays in float32, back to a forward convolution.
+    transposed = {"same": "lower"}  # OpenVINO's same_upper crops the odd cell from the start.
+    if hint == "bf16":  # OpenVINO keeps the nodes after the last forward convolution in float32.
         forward = narrow
     elif hint == "f16":  # The whole model is converted.
         forward = narrow

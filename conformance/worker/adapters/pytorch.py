@@ -84,7 +84,7 @@ class Conv(Adapter):
                 gather="x.index_select({axis}, torch.as_tensor({indices}, device=x.device))",
             )
         if self.settings.get("compile") == "on":
-            if not request.reuse:  # After a few shapes it would stop compiling.
+            if not request.reuse:  # Without a reset, PyTorch stops compiling after a few shapes.
                 script.add("torch.compiler.reset()")
             script.add("y = torch.compile(layer, fullgraph=True)(x)")
         else:
@@ -105,7 +105,7 @@ class Conv(Adapter):
         names = _variables(request)
         if request.memory == "reversed":  # A tensor cannot have a negative stride.
             script.add(f"{names} = (array.copy() for array in ({names}))", "memory")
-        if request.dtype == "bfloat16":  # PyTorch does not know NumPy's bfloat16, but its bits.
+        if request.dtype == "bfloat16":  # PyTorch cannot read NumPy's bfloat16, so pass the bits.
             script.add("dtype = x.dtype")
             convert = "torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)"
             script.add(f"{names} = ({convert} for array in ({names}))")
@@ -123,7 +123,7 @@ class Conv(Adapter):
         script.add_call("layer", layer, **padding, **_shared_keywords(request))
 
     def _add_transposed_layer(self, request: Request, script: Script) -> compose.Pads:
-        """Return the cuts that are left to make."""
+        """Write the layer, and return what is left to crop from its output."""
         padding = tuple(min(pad) for pad in request.pads)
         extensions, cuts = compose.transposed_trim(request, [(width, width) for width in padding])
         sizes = f"w.shape[0], w.shape[1] * {request.groups}, w.shape[2:]"
@@ -183,7 +183,8 @@ def _layer_can_pad(request: Request) -> bool:
 
 def _shared_keywords(request: Request) -> dict[str, object]:
     options = compose.options(request, "stride", "dilation", "groups")
-    # On the meta device a layer draws no weights, which for a wide one takes longer than its call.
+    # On the meta device a layer skips its random initialisation, which for a wide layer takes
+    # longer than the call.
     return {**options, "bias": request.has_bias, "device": "meta"}
 
 

@@ -38,7 +38,8 @@ class Correlate2D(Adapter):
     def write(self, request: Request, script: Script) -> None:
         compose.cast_weights(request, script)
         compose.spread_kernel(request, script)
-        if request.padding == "same":  # Its own anchor holds where the border is composed too.
+        # Keep SciPy's own anchor even where the adapter has to add the border.
+        if request.padding == "same":
             anchors = [(span - 1 + self.flips) // 2 for span in request.spans]
             pads = tuple(
                 (anchor, span - 1 - anchor) for anchor, span in zip(anchors, request.spans)

@@ -67,7 +67,7 @@ class Conv(Adapter):
         self._call(script, f"tf.nn.conv{request.rank}d(x, w, {self._options(request, padding)})")
 
     def _call(self, script: Script, call: str) -> None:
-        if self.settings.get("xla") == "on":  # Its gradient is compiled too.
+        if self.settings.get("xla") == "on":  # The function's gradient is compiled too.
             call = f"tf.function(lambda x, w: {call}, autograph=False, jit_compile=True)(x, w)"
         script.add_call("y", call)
 

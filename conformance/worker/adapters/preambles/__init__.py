@@ -1,4 +1,4 @@
-"""Helpers that a stand-alone script carries with it, so each imports nothing of ours."""
+"""Helpers whose source is copied into stand-alone scripts, so none imports `conformance`."""
 
 from pathlib import Path
 

@@ -131,7 +131,7 @@ def parse_declaration(data: dict[str, Any]) -> Declaration:
     for name in (name for convention in declared for name in convention.changes()):
         if name not in DECLARABLE:
             raise UsageError(
-                f"the convention '{name}' cannot be declared; {', '.join(DECLARABLE)} can"
+                f"the convention '{name}' cannot be declared. Choose from: {', '.join(DECLARABLE)}."
             )
     rank = min(declaration.ranks, default=0)
     if any(
@@ -141,7 +141,10 @@ def parse_declaration(data: dict[str, Any]) -> Declaration:
     for _, condition in declaration.transforms():
         features.check(condition)
         if traits := [name for name in condition if name in features.TRAITS]:
-            raise UsageError(f"an algorithm cannot depend on the numbers, as '{traits[0]}' does")
+            raise UsageError(
+                "the choice of algorithm cannot depend on the numbers in the tensors. "
+                f"Remove the condition '{traits[0]}'."
+            )
     for kind in "op", "dtype":
         for key, given in data.get(f"{kind}_conventions", {}).items():
             for name in given.keys() & declaration.conventions.changes().keys():

@@ -44,4 +44,4 @@ def check_problem(problem: Problem) -> None:
         check_tensor("spread input", (problem.batch, problem.filters, *padded))
         products *= math.prod(problem.strides)
     if products > PRODUCTS:
-        raise InputError(f"it takes {products:,} multiplications; the limit is {PRODUCTS:,}")
+        raise InputError(f"the case needs {products:,} multiplications; the limit is {PRODUCTS:,}")

@@ -53,7 +53,9 @@ def build_case(definition: Any, tensors: TensorReader, **origin: Any) -> Case:
 
 def _refuse_blanks(expected: Any, path: KeyPath) -> None:
     if expected is None or expected == {}:
-        raise MistakeError(path, "it is blank, and so would check nothing")
+        raise MistakeError(
+            path, "this key has no value, so it would check nothing. Give it a value or remove it."
+        )
     if isinstance(expected, dict):
         for key, value in expected.items():
             _refuse_blanks(value, (*path, key))
@@ -62,7 +64,9 @@ def _refuse_blanks(expected: Any, path: KeyPath) -> None:
 def _check_expect(expect: schema.Expect, op: str) -> None:
     if expect.error and replace(expect, error=None, parameters=None) != schema.Expect():
         raise MistakeError(
-            ("expect", "error"), "an invalid problem has no output to expect more of"
+            ("expect", "error"),
+            "an invalid problem has no output to check. "
+            "Remove `error`, or the keys that describe the output.",
         )
     for key in "values", "coverage":
         if isinstance(nested := getattr(expect, key), list):
@@ -84,7 +88,7 @@ def _respell(value: Any, key: str = "") -> Any:
         return {name: _respell(item, name) for name, item in value.items()}
     if key == "bias" and isinstance(value, int | float) and not isinstance(value, bool):
         raise MistakeError(
-            (key,), f"give `true`, or a list such as [{value}], with one for each filter"
+            (key,), f"give `true`, or a list such as [{value}], with one number for each filter"
         )
     if isinstance(value, list) and key not in ("values", "coverage", "input", "kernel", "bias"):
         return [_respell(item, key) for item in value]
@@ -106,9 +110,14 @@ def _layers(spec: schema.CaseSpec, tensors: TensorReader) -> tuple[Layer, ...]:
         if spec.kernel is not None:
             raise MistakeError(("kernel",), "give `kernel` or `layers`, not both")
         if spec.op.startswith("grad"):
-            raise MistakeError(("layers",), "a gradient is taken of one layer; give `kernel`")
-        if sum(layer.repeat for layer in spec.layers) > bounds.LAYERS:
-            raise MistakeError(("layers",), f"the limit is {bounds.LAYERS} layers")
+            raise MistakeError(
+                ("layers",),
+                "a gradient case has only one layer. Give `kernel` instead of `layers`.",
+            )
+        if (count := sum(layer.repeat for layer in spec.layers)) > bounds.LAYERS:
+            raise MistakeError(
+                ("layers",), f"there are {count:,} layers; the limit is {bounds.LAYERS:,}"
+            )
         stack = [
             (_inherit(layer, spec), ("layers", index))
             for index, layer in enumerate(spec.layers)
@@ -132,7 +141,9 @@ def _layers(spec: schema.CaseSpec, tensors: TensorReader) -> tuple[Layer, ...]:
             break
         image = ShapedSource(layers[-1].problem.output_shape, DEFAULT_FILL)
     if sum(layer.problem.products for layer in layers[1:]) > bounds.PRODUCTS:
-        raise MistakeError(("layers",), f"the limit is {bounds.PRODUCTS:,} multiplications")
+        raise MistakeError(
+            ("layers",), f"the stack is too large; the limit is {bounds.PRODUCTS:,} multiplications"
+        )
     return tuple(layers)
 
 
@@ -195,7 +206,7 @@ def _check_ranks(image: ShapedSource, kernel: ShapedSource, key: KeyPath) -> Non
             ("input",),
             "three axes are ambiguous beside this kernel; add `layout: chw`, `hwc` or `nhw`",
         )
-    hint = "; three axes mean O,I,L unless it has a `layout`" if kernel.is_ambiguous else ""
+    hint = ". Without a `layout`, a kernel of three axes is read as O,I,L." * kernel.is_ambiguous
     ranks = f"the kernel is {len(kernel.shape) - 2}-D and the input {len(image.shape) - 2}-D"
     raise MistakeError((*key, "kernel"), ranks + hint)
 
@@ -206,7 +217,11 @@ def _for_each_channel(kernel: ShapedSource, channels: int) -> ShapedSource:
     if isinstance(kernel.source, Fill):
         return ShapedSource(shape, kernel.source)
     if math.prod(shape) > bounds.TENSOR_ELEMENTS:
-        raise MistakeError(("kernel",), f"the limit is {bounds.TENSOR_ELEMENTS:,} elements")
+        raise MistakeError(
+            ("kernel",),
+            f"repeated for each channel, the kernel would have the shape {list(shape)}; "
+            f"the limit is {bounds.TENSOR_ELEMENTS:,} elements",
+        )
     return ShapedSource(shape, np.repeat(kernel.source, channels, axis=0))
 
 
@@ -249,7 +264,10 @@ def _axes(
         extensions = per_axis("output_padding", 0)
         return tuple(Axis.transposed(*g, e) for g, e in zip(geometry, extensions, strict=True))
     if settings.output_padding and any(per_axis("output_padding", 0)):
-        raise MistakeError((*key, "output_padding"), "it goes with `op: conv-transpose`")
+        raise MistakeError(
+            (*key, "output_padding"),
+            "only `op: conv-transpose` takes this key. Set that op, or remove the key.",
+        )
     return tuple([Axis.forward(*axis) for axis in geometry])
 
 

@@ -152,7 +152,9 @@ def _read(path: Path) -> schema.File:
         document: Any = read_yaml(path, schema.TEXT_KEYS, allow_blanks=False)
     except BlankError as blank:
         if not _is_baseline(document := read_yaml(path)):
-            message = "it is blank. Give it a value, or remove it to take the default."
+            message = (
+                "this key or item has no value. Give it one, or remove it to take the default."
+            )
             raise InputError(_located(path, blank.keys, message)) from None
     if document is None:
         raise InputError(f"{path}:1: the file is empty; it needs a list under `cases:`")

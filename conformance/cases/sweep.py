@@ -47,7 +47,7 @@ class Sweep:
         if self.fewest_cases > most or (self._is_covering and keys > _MOST_COVERED_KEYS):
             raise MistakeError(
                 ("sweep",),
-                f"it makes {self.fewest_cases:,} cases from {keys} keys; the limit is "
+                f"the sweep makes {self.fewest_cases:,} cases from {keys} keys; the limit is "
                 f"{bounds.SWEEP_CASES:,} cases, or for pairs and triples "
                 f"{bounds.COVERING_CASES:,} cases and {_MOST_COVERED_KEYS} keys",
             )
@@ -77,7 +77,9 @@ class Sweep:
             for row in itertools.product(*map(range, self._sizes)):
                 accept(row)
         if not cases:
-            raise MistakeError(("sweep",), "every combination is invalid, and so was skipped")
+            raise MistakeError(
+                ("sweep",), "every combination is invalid, so `skip_invalid` leaves no case"
+            )
         if not any(case.is_valid or case.expect for case in cases):
             raise MistakeError(
                 ("sweep",),
@@ -96,7 +98,9 @@ def _plan(entry: dict[str, Any]) -> schema.SweepSpec:
     if not isinstance(entry.get("id"), str):
         raise MistakeError((), "the key 'id' is missing")
     if not plan.sweep:
-        raise MistakeError(("sweep",), "it is empty; give a list of values for some key")
+        raise MistakeError(
+            ("sweep",), "the sweep is empty. Give a list of values, as in `stride: [1, 2]`."
+        )
     return plan
 
 

@@ -62,7 +62,9 @@ def read_image(path: Path, channels: int | None) -> Array:
     except InputError:
         raise
     except UnidentifiedImageError:
-        raise InputError(f"{path} is none of: .npy, {', '.join(_FORMATS)}") from None
+        raise InputError(
+            f"{path} is none of the supported formats: .npy, {', '.join(_FORMATS)}"
+        ) from None
     except Image.DecompressionBombError:
         raise InputError(f"{path} has more pixels than Pillow's limit; use .npy") from None
     except Exception as error:  # Pillow's decoders share no base class for a damaged file.

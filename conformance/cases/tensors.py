@@ -77,15 +77,24 @@ class TensorReader:
         order = axis_order(layout, len(shape), leading, key)
         ours = _arranged_shape(shape, order)
         if 0 in (ours[1:] if leading == "nc" else ours):
-            raise MistakeError(key, f"the shape {list(shape)} is empty; only a batch may be")
+            raise MistakeError(
+                key, f"the shape {list(shape)} is empty; only the batch size may be 0"
+            )
         edits = tuple(_edit(edit, shape, order, dtype, key) for edit in given.set)
         if array is None:
             source: Source = _fill(given, edits, dtype, key)
         else:
             if given.fill is not None or given.seed is not None:
-                raise MistakeError(key, "`fill` and `seed` go with `shape` alone")
+                raise MistakeError(
+                    key,
+                    "`fill` and `seed` generate numbers, so they cannot go with `file` or `values`",
+                )
             if given.shape is not None and tuple(given.shape) not in (shape, ours, ours[2:]):
-                raise MistakeError((*key, "shape"), f"the data have the shape {list(shape)}")
+                raise MistakeError(
+                    (*key, "shape"),
+                    f"the data have the shape {list(shape)}, not {given.shape}. "
+                    "Correct `shape`, or remove it.",
+                )
             source = self._cast(arrange(array, order), given, edits, dtype, key, (*order, channels))
         return ShapedSource(
             ours, source, order[:2] == [None, None], len(shape) == 3 and layout is None
@@ -197,7 +206,9 @@ def axis_order(layout: str | None, ndim: int, leading: str, key: KeyPath) -> lis
     """Return the index in `layout` of each of the reference's axes, or None for a missing axis."""
     if not 1 <= ndim <= 5:
         raise MistakeError(
-            key, f"it has {ndim} axes; give a plane, or 3, 4 or 5 axes for 1-D to 3-D"
+            key,
+            f"this tensor has {ndim} axes. Give 1 or 2 for a signal or a plane, "
+            "or 3, 4 or 5 for a 1-D, 2-D or 3-D layer.",
         )
     if layout is None:
         return [None, None, *range(ndim)] if ndim <= 2 else [*range(ndim)]

@@ -32,7 +32,8 @@ Require = Annotated[
         min=0,
         max=100,
         metavar="PERCENT",
-        help="Fail a backend that has less than this share judged, and accept any more.",
+        help="Fail a backend if less than this percentage of the cases is judged. "
+        "Replaces the default checks of coverage.",
     ),
 ]
 

@@ -98,9 +98,11 @@ def probe(
 def port(
     path: Annotated[Path, Argument(metavar="CASE.yaml")],
     source: Annotated[
-        list[str], Option("--from", metavar="BACKEND", help="Whose result is wanted.")
+        list[str], Option("--from", metavar="BACKEND", help="The backend whose result is wanted.")
     ],
-    target: Annotated[list[str], Option("--to", metavar="BACKEND", help="Whose call is printed.")],
+    target: Annotated[
+        list[str], Option("--to", metavar="BACKEND", help="The backend whose call is printed.")
+    ],
     k: Annotated[
         str | None, Option("-k", metavar="WORDS", help="Select cases, as for `run`.")
     ] = None,

@@ -29,7 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for name, metavar, default, text in (
         ("out", "DIR", "reports", "The folder for index.html and results.json."),
         ("baseline", "FILE", None, "Accept the failures that FILE lists."),
-        ("require", "PERCENT", None, "Fail a backend with less than this share judged."),
+        ("require", "PERCENT", None, "Fail a backend with a lower percentage of cases judged."),
         ("environment", "NAME", "", "Name this run's columns in a merged report."),
         ("timeout", "SECONDS", "60", "The time limit of one call."),
     ):

@@ -121,7 +121,7 @@ def _build(parser: Any, text_keys: Collection[str], allow_blanks: bool) -> Any:
         if kind is events.ScalarEvent:
             if key is _NO_KEY and type(parent) is dict:
                 if _NO_BREAK_SPACE in event.value:
-                    raise _refuse(event, "this is no key")
+                    raise _refuse(event, "this key cannot be read")
                 key = key_name(event.value)
                 if key in parent:
                     raise _refuse(event, f"{event.value}: this key is given twice")
@@ -148,7 +148,9 @@ def _build(parser: Any, text_keys: Collection[str], allow_blanks: bool) -> Any:
                 anchors[anchor] = value, nodes - first_node + 1
         elif kind is events.AliasEvent:
             if event.anchor not in anchors:
-                raise _refuse(event, f"the alias *{event.anchor} comes before its anchor ends")
+                raise _refuse(
+                    event, f"the alias *{event.anchor} must come after the whole of &{event.anchor}"
+                )
             value, size = anchors[event.anchor]
             nodes, aliased = nodes + size, aliased + size
             if aliased > ALIAS_NODES:
@@ -159,7 +161,9 @@ def _build(parser: Any, text_keys: Collection[str], allow_blanks: bool) -> Any:
             continue
         if type(parent) is list:
             if parent is documents and documents and value is not None:
-                raise _refuse(event, "a second document; keep one to a file")
+                raise _refuse(
+                    event, "a second document starts here. Remove the `---`, or split the file"
+                )
             parent.append(value)
         elif key is _NO_KEY:
             raise _refuse(event, "a key must be plain text")

@@ -77,7 +77,7 @@ def reproduction(pool: Pool, case: Case, summary: str) -> str | None:
             lines = [
                 "earlier = y.copy()",
                 call,
-                'assert y.tobytes() == earlier.tobytes(), "it varies"',
+                'assert y.tobytes() == earlier.tobytes(), "a repeated call gave another output"',
             ]
         else:
             declared, summing, channel_sums = claims_of(problem, worker.declaration, source)

@@ -101,7 +101,7 @@ class Adapter:
         self.settings = dict(settings or {})
         for name, value in self.settings.items():
             if name not in self.switches:
-                hint = suggest(name, self.switches) if self.switches else "It has none."
+                hint = suggest(name, self.switches) if self.switches else "This backend has none."
                 raise UsageError(f"unknown switch '{name}'. {hint}")
             if value not in self.switches[name]:
                 raise UsageError(

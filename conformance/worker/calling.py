@@ -43,9 +43,11 @@ class LayerConvention:
         taken = {*self._positional, *self._named}
         if isinstance(ops, (list, tuple)):
             if len(ops) > 1 and "op" not in taken:
-                raise UsageError("it declares several ops, so it must take the parameter `op`")
+                raise UsageError(
+                    "the function declares several ops, so it must take the parameter `op`"
+                )
             if any(str(op).startswith("grad") for op in ops) and "grad_output" not in taken:
-                raise UsageError("it declares a gradient, so it must take `grad_output`")
+                raise UsageError("the function declares a gradient, so it must take `grad_output`")
         features = [name for name in (*_BASIC, "output_padding") if name in taken]
         features += ["pads"] * ("padding" in taken and "pads" not in taken)
         self.declaration: dict[str, Any] = {"features": features}
@@ -90,7 +92,9 @@ class Function(Adapter):
             raise UsageError(f"expected a function or a class, got a {type(target).__name__}")
         self._function = target
         if not isinstance(declared := getattr(target, "conformance", {}), Mapping):
-            raise UsageError("its `conformance` attribute must be a dict")
+            raise UsageError(
+                f"its `conformance` attribute must be a dict, not a {type(declared).__name__}"
+            )
         declared = dict(declared)
         self._library = str(declared.pop("library", "")), str(declared.pop("version", ""))
         self._convention = (

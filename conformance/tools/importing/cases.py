@@ -148,7 +148,7 @@ def _group(contents: ModelContents) -> list[_Group]:
 def _layer_of(found: ConvolutionCall) -> Layer:
     """Return a call as a layer. Using the case builder ensures that the written file loads."""
     if found.dtype not in DTYPES or DTYPES[found.dtype].is_integer:
-        raise MistakeError((), f"cases have no convolution in {found.dtype}")
+        raise MistakeError((), f"a convolution in {found.dtype} cannot be imported")
     padding = found.padding
     if not isinstance(padding, str) and not any(map(any, padding)):
         padding = "valid"

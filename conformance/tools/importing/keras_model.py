@@ -56,7 +56,9 @@ def read_keras(model: Any, example: Any, sizes: RequestedSizes, contents: ModelC
         raise InputError(f"{model.name} fails on the example input: {error}") from error
     for layer in layers:
         if type(layer).__name__ in _FOREIGN_LAYERS:
-            contents.skip(layer.name, f"what a {type(layer).__name__} holds is hidden from Keras")
+            contents.skip(
+                layer.name, f"Keras cannot see the layers inside a {type(layer).__name__}"
+            )
         elif isinstance(layer, _LAYERS) and id(layer) not in watcher.convolved:
             contents.skip(layer.name, "the example input does not reach it in inference")
 

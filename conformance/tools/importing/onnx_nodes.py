@@ -45,7 +45,7 @@ def convolution_of(node: Any, name: str, scope: GraphTensors) -> ConvolutionCall
         values = given.get(key) or [default] * length
         if not isinstance(values, list) or len(values) != length or min(values) < default:
             raise UndeterminedError(
-                f"its `{key}` must be {length} numbers from {default}, not {values}"
+                f"its `{key}` must be {length} numbers of at least {default}, not {values}"
             )
         return tuple(values)
 

@@ -186,7 +186,7 @@ def _in_words(judgement: Judgement, problem: Problem) -> Answer:
         f"the code that computed it {describe(first, problem)}."
     )
     if not judgement.is_conclusive:
-        text += " So few values could fit that by chance."
+        text += " The output has so few values that this fit may be chance."
     if rivals:
         others = "; or that ".join(describe(rival, problem) for rival in rivals)
         text += f" These numbers would also fit something that {others}."

@@ -156,7 +156,9 @@ def _convention_of(
         if not _matches(trial, convention, summing, outcome) and judgement.conventions:
             convention |= judgement.conventions[0]
         if not _matches(trial, convention, summing, outcome):
-            raise UnexplainedError(f"{title}: {source.spec.name} follows no one convention")
+            raise UnexplainedError(
+                f"{title}: no single convention explains all the outputs of {source.spec.name}"
+            )
     return convention
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.rivals.calls import geometries
 from benchmarks.timing import CONFORMANCE, Cost, cost, write_cases
-from conformance.cases.loader import SUITE
+from conformance.cases.tensor_files import SUITE
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NAIVE = f"{EXAMPLES / 'naive.py'}:my_conv"

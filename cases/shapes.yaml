@@ -8,7 +8,7 @@ cases:
 
   - id: image-k3
     description: A grey image of 375x500 loses k - 1 rows and columns.
-    input: &image {file: shapes.png}
+    input: &image {file: "suite:shapes.png"}
     kernel: {shape: [3, 3]}
     expect: {shape: [1, 1, 373, 498]}
   - {id: image-k5, input: *image, kernel: {shape: [5, 5]}, expect: {shape: [1, 1, 371, 496]}}

@@ -9,8 +9,9 @@ from typing import Any
 from conformance.backends.pool import DEFAULT_TIMEOUT, Pool
 from conformance.backends.spec import BackendLike, BackendSpec, parse_specs
 from conformance.cases.case import Case
-from conformance.cases.loader import SLOW, SUITE, find_files, load_cases
+from conformance.cases.loader import SLOW, find_files, load_cases
 from conformance.cases.selection import select
+from conformance.cases.tensor_files import SUITE
 from conformance.errors import UsageError
 from conformance.gate.baseline import LoadedCases
 from conformance.gate.policy import Policy

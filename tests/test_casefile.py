@@ -17,8 +17,9 @@ from conformance.cases import schema
 from conformance.cases.covering import cover
 from conformance.cases.data import operands_of
 from conformance.cases.generator import KNOBS, draw
-from conformance.cases.loader import SUITE, load_cases
+from conformance.cases.loader import load_cases
 from conformance.cases.selection import select
+from conformance.cases.tensor_files import SUITE
 from conformance.cases.writer import definition_of, dump_cases
 from conformance.judge.row import record_of
 from conformance.support.yamlio import read_yaml

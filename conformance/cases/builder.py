@@ -79,19 +79,20 @@ def tags_of(tags: str | list[str] | None) -> list[str]:
     return tags.replace(",", " ").split() if isinstance(tags, str) else tags or []
 
 
-def _respell(value: Any, key: str = "") -> Any:
+def _respell(value: Any, path: KeyPath = ()) -> Any:
     """Normalise the spelling of words, so that `SAME_LOWER` becomes `same-lower`.
 
     To keep loading fast, this runs only on a case that the schema has rejected.
     """
+    key = path[-1] if path else None
     if isinstance(value, dict):
-        return {name: _respell(item, name) for name, item in value.items()}
+        return {name: _respell(item, (*path, name)) for name, item in value.items()}
     if key == "bias" and isinstance(value, int | float) and not isinstance(value, bool):
         raise MistakeError(
-            (key,), f"give `true`, or a list such as [{value}], with one number for each filter"
+            path, f"give `true`, or a list such as [{value}], with one number for each filter"
         )
     if isinstance(value, list) and key not in ("values", "coverage", "input", "kernel", "bias"):
-        return [_respell(item, key) for item in value]
+        return [_respell(v, (*path, n) if key == "layers" else path) for n, v in enumerate(value)]
     if isinstance(value, str) and key in schema.WORD_KEYS:
         word = value.strip().lower().replace("_", "-").replace(" ", "-")
         return (

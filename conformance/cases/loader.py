@@ -14,6 +14,7 @@ from conformance.cases import bounds, schema
 from conformance.cases.builder import build_case, tags_of
 from conformance.cases.case import Case, MistakeError
 from conformance.cases.sweep import Sweep
+from conformance.cases.tensor_files import SUITE
 from conformance.cases.tensors import TensorReader
 from conformance.errors import InputError
 from conformance.reference.problem import AXIS_NAMES
@@ -22,10 +23,6 @@ from conformance.support.yamlio import BlankError, line_of, read_yaml
 
 SUFFIXES = (".yaml", ".yml")
 SLOW = "slow"
-
-_PACKAGE = Path(__file__).parents[1]
-SUITE = _PACKAGE / "suite" if (_PACKAGE / "suite").is_dir() else _PACKAGE.parent / "cases"
-"""The shipped cases: inside an installed package, and beside it in a checkout."""
 
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta/history")
 _MOST_MISTAKES = 10

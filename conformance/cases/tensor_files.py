@@ -21,6 +21,18 @@ _TURNS_BACK = {
     6: "ROTATE_90", 7: "TRANSVERSE", 8: "ROTATE_270",
 }  # fmt: skip
 
+_PACKAGE = Path(__file__).parents[1]
+SUITE = _PACKAGE / "suite" if (_PACKAGE / "suite").is_dir() else _PACKAGE.parent / "cases"
+"""The shipped cases: inside an installed package, and beside it in a checkout."""
+_IN_SUITE = "suite:"
+
+
+def path_of(name: str, folder: Path) -> Path:
+    """Return the path of a tensor's file: beside its case file, or with `suite:`, in the suite."""
+    if name.startswith(_IN_SUITE):
+        name, folder = name.removeprefix(_IN_SUITE), SUITE
+    return folder / name.replace("\\", "/")
+
 
 def read_npy(path: Path) -> Array:
     try:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from conformance.cases import schema
 from conformance.cases.case import DEFAULT_FILL, Fill, MistakeError, Source
 from conformance.cases.integers import EXACT_BELOW, check_integers, large_integers, unrepresentable
-from conformance.cases.tensor_files import read_image, read_npy
+from conformance.cases.tensor_files import path_of, read_image, read_npy
 from conformance.errors import InputError, suggest
 from conformance.reference.dtypes import DTYPES, Array, DType
 from conformance.reference.problem import Shape
@@ -120,7 +120,7 @@ class TensorReader:
     ) -> tuple[Array, str | None]:
         if name in self._arrays:
             return self._arrays[name], layout
-        path = self._folder / name.replace("\\", "/")
+        path = path_of(name, self._folder)
         is_image = path.suffix.lower() != ".npy"
         if (path, channels) not in self._files:
             try:

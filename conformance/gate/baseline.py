@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from conformance.analysis.defects import known_defects
 from conformance.analysis.signatures import Signature, is_unsearched, possible_signatures
-from conformance.cases.loader import SUITE, load_cases
+from conformance.cases.loader import load_cases
+from conformance.cases.tensor_files import SUITE
 from conformance.gate.baseline_file import Baseline, Entry, Extent, Listing
 from conformance.judge.failure_kinds import without_particulars
 from conformance.results.schema import CaseRecord, Cell, Damage, Results

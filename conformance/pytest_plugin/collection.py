@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from conformance.cases.loader import SUFFIXES, SUITE, files_under, is_excluded
+from conformance.cases.loader import SUFFIXES, files_under, is_excluded
+from conformance.cases.tensor_files import SUITE
 from conformance.pytest_plugin.items import CaseFile
 
 # `kernel:` matches too, so that a file with a misspelt `cases:` is an error and is not skipped.

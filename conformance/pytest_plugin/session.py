@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from conformance.backends.pool import check_timeout
 from conformance.backends.spec import parse_specs
-from conformance.cases.loader import SUITE
+from conformance.cases.tensor_files import SUITE
 from conformance.errors import ConformanceError, UsageError
 from conformance.gate.baseline import LoadedCases
 from conformance.gate.policy import Policy

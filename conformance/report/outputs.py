@@ -137,4 +137,4 @@ def _write_markdown(path: Path, text: str) -> None:
         gap = "" if files.is_empty(path) else "\n\n"
         files.append(path, (gap + text).encode())
     else:
-        files.write_atomically(path, files.sealed(f"{text}\n", "<!-- {} -->"))
+        files.write_atomically(path, files.with_checksum(f"{text}\n", "<!-- {} -->"))

@@ -69,7 +69,8 @@ def _answers(results: Results, width: int) -> list[str]:
             who[last] = ["the others" if len(who) > 1 else "all"]
         if given:
             parts = [f"{text}: {', '.join(names)}." for text, names in who.items()]
-            texts[question.title] = " ".join([*parts, _example(question, given[0][1])])
+            example = _example(question, given[0][1]) if given[0][1].case.shipped else ""
+            texts[question.title] = " ".join([*parts, example])
     declared = {
         cause: None
         for finding in results.findings
@@ -98,9 +99,9 @@ def _own_cases(results: Results, width: int) -> list[str]:
     for case in own if len(own) <= _FEW_CASES else ():
         output = "is invalid" if case.shape is None else f"gives {dimensions(case.shape)}"
         names = LINE_NAMES[case.layers[-1].rank]
-        rules = [f"{name}s: {rule}" for name, rule in zip(names, case.shape_rule, strict=False)]
-        layer = "in the last layer, " * (len(case.layers) > 1)
-        facts = [f"{dimensions(case.layers[0].input_shape)} {output}", layer + "; ".join(rules)]
+        rules = [f"{name}s, {rule}" for name, rule in zip(names, case.shape_rule, strict=False)]
+        layer = "in the last layer, for " if len(case.layers) > 1 else "for "
+        facts = [f"{dimensions(case.layers[0].input_shape)} {output}", layer + "; for ".join(rules)]
         texts[case.id] = " ".join(map(sentence, [*facts, case.edges])).strip()
     return _labelled(texts, width)
 

@@ -65,14 +65,14 @@ def checksum(data: bytes) -> str:
     return f"{zlib.crc32(data):08x}"
 
 
-def sealed(text: str, comment: str = "# {}") -> bytes:
+def with_checksum(text: str, comment: str = "# {}") -> bytes:
     """End a text with a comment that holds its checksum, so that a later edit shows."""
     data = text.encode()
     return data + comment.format(f"{_SEAL} {checksum(data)}").encode() + b"\n"
 
 
 def is_unedited(path: Path) -> bool:
-    """Say whether a file still matches the checksum that `sealed` appended."""
+    """Say whether a file still matches the checksum that `with_checksum` appended."""
     *lines, last = path.read_bytes().splitlines(keepends=True)
     return f"{_SEAL} {checksum(b''.join(lines))}".encode() in last
 
@@ -90,7 +90,7 @@ def write_beside_edits(folder: Path, name: str, texts: Callable[[str], Mapping[s
         ):
             break
     for file, text in files.items():
-        write_atomically(file, sealed(text))
+        write_atomically(file, with_checksum(text))
     return stem
 
 

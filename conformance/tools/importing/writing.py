@@ -8,7 +8,7 @@ from conformance.support.files import (
     check_replaceable,
     checksum,
     is_unedited,
-    sealed,
+    with_checksum,
     write_atomically,
 )
 
@@ -41,7 +41,7 @@ def write_case_file(
     for name, data in weights.items():
         write_atomically(path.parent / name, data)
     lines = [*[f"# {line}" for line in header], cases.removesuffix("\n"), *listing]
-    write_atomically(path, sealed("".join(f"{line}\n" for line in lines)))
+    write_atomically(path, with_checksum("".join(f"{line}\n" for line in lines)))
 
 
 def _unsealed_cases(path: Path) -> bytes | None:

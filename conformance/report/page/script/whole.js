@@ -5,7 +5,7 @@ import { scale, withAxes } from "./heatmap.js";
 import { planarAxes } from "./planes.js";
 import { times } from "./wording.js";
 
-const LONGEST = 300;
+const LONGEST = 222;
 const THINNEST_MARK = 3;
 const MOST_MARKS = 64;
 const SCALES = { photo: "grey", "heat-map": "diverging", "error-map": "errors" };
@@ -80,5 +80,7 @@ export function wholeFigures({ tensors, cell }, dropped) {
     .map(([title, name, lines]) =>
       wholeFigure(title, tensors[`${name}.whole`], tensors[name], lines),
     );
-  return figures.length > 0 && el("div", { class: "figures wholes" }, figures);
+  const isRight = figures.length > 0 && cell.verdict === "agree" && tensors["actual.whole"];
+  const nothingWrong = isRight && figure("Wrong elements", "none, in any plane");
+  return figures.length > 0 && el("div", { class: "figures" }, figures, nothingWrong);
 }

@@ -1,1 +1,1 @@
-"""What convolution means here: geometry, the reference, conventions and derived limits."""
+"""What convolution means here: geometry, the reference, conventions and derived tolerances."""

@@ -8,10 +8,10 @@ from conformance.reference.sums import Sums
 from conformance.reference.tensors import OUTPUT
 from conformance.reference.tolerance import Expectation
 
-# Shorter sums round too little to hide anything, unless their numbers were chosen to.
+# Shorter sums have too little rounding error to hide a fault, unless their numbers are contrived.
 _SHORTEST_SUM = 256
-# The test of the whole output still sees an effect of this many times less than each limit.
-_WIDEST = 3
+# The test of the whole output detects an effect this many times below one element's tolerance.
+_WHOLE_OUTPUT_SENSITIVITY = 3
 _NEXT_NARROWER: dict[str, Precision] = {"float32": "float16", "float64": "float32"}
 
 
@@ -23,10 +23,10 @@ def blind_spots(instance: Instance) -> list[str]:
     expectation, dtype = instance.expectation(), OUTPUT.dtype(problem)
     sums = expectation.sums
     with np.errstate(all="ignore"):
-        limit = max(np.mean(expectation.limit), expectation.limit_at(sums.values.size // 2))
-        slack = limit + dtype.roundoff * np.abs(sums.values).mean()
+        tolerance = max(np.mean(expectation.limit), expectation.tolerance_at(sums.values.size // 2))
+        slack = tolerance + dtype.roundoff * np.abs(sums.values).mean()
         typical = np.mean(sums.root_sum_of_squares)
-        effects = {"a dropped channel": _one_channel(sums)}
+        effects = {"a dropped channel": _effect_of_one_channel(sums)}
     if sums.bias.any():
         effects["a missing bias"] = np.abs(sums.bias).mean()
     if narrower := _NEXT_NARROWER.get(dtype.name):
@@ -35,18 +35,21 @@ def blind_spots(instance: Instance) -> list[str]:
 
 
 def proves_nothing(expectation: Expectation) -> bool:
-    """Say whether zeros would pass, or a narrow accumulator leaves room for a whole channel.
+    """Say whether the tolerance is too wide for a pass to count.
 
-    Other numbers of the same shapes would not help there, since it rounds them all.
+    That is so if an output of zeros would pass, or if a half-precision accumulator could hide a
+    dropped channel. Other numbers of the same shapes would not help, since that accumulator rounds
+    them all.
     """
     if expectation.convention.accumulator not in ("float16", "bfloat16") or expectation.is_exact:
         return expectation.proves_nothing
     with np.errstate(all="ignore"):
-        is_wide = np.mean(expectation.limit) > _WIDEST * _one_channel(expectation.sums)
+        widest = _WHOLE_OUTPUT_SENSITIVITY * _effect_of_one_channel(expectation.sums)
+        is_wide = np.mean(expectation.limit) > widest
     return bool(is_wide) or expectation.proves_nothing
 
 
-def _one_channel(sums: Sums) -> float:
+def _effect_of_one_channel(sums: Sums) -> float:
     """Return what one of the summed channels typically adds to an output."""
     share = sums.problem.taps / sums.problem.terms
     return float(np.mean(sums.root_sum_of_squares) * np.sqrt(share))

@@ -1,7 +1,7 @@
 """A convention is a value that says how a backend's convolution departs from the reference.
 
-Declarations, diagnosis, `probe` and `port` all speak in these values. This module says what each
-does to a problem, its operands and its output; `tolerance` says what it does to the arithmetic.
+Declarations, diagnosis, `probe` and `port` all use these values. This module applies a convention
+to a problem, its operands and its output. `tolerance.py` applies it to the arithmetic.
 """
 
 from typing import Any, Literal, get_args
@@ -40,7 +40,10 @@ Algorithm = Literal["direct", "fft", "winograd"]
 class Convention(
     Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, cache_hash=True
 ):
-    """Every default is the reference's own behaviour."""
+    """How a backend departs from the reference. Each field defaults to the reference's behaviour.
+
+    `a | b` combines two conventions, and `b` wins where both change a field.
+    """
 
     flip: bool | tuple[int, ...] = False
     """True turns the kernel 180 degrees; a tuple mirrors those spatial axes alone."""
@@ -51,7 +54,7 @@ class Convention(
     pads: tuple[Pad, ...] | None = None
     """Pads in place of the problem's; a negative one crops."""
     sizes: tuple[int, ...] | None = None
-    """Output sizes in place of those that the rule gives."""
+    """Spatial output sizes in place of those that the size rule gives."""
     stride: tuple[int, ...] | None = None
     dilation: tuple[int, ...] | None = None
     border: Border | None = None
@@ -64,7 +67,7 @@ class Convention(
     precision: Precision | None = None
     """A narrower format to which operands are rounded."""
     narrowed: Literal["factors", "all", "input", "kernel", "bias"] = "factors"
-    """Which operands those are; "all" takes in the bias."""
+    """The operands that are rounded to `precision`. "all" is the two factors and the bias."""
     output_precision: Precision | None = None
     accumulator: Accumulator | None = None
     algorithm: Algorithm = "direct"
@@ -79,6 +82,7 @@ class Convention(
         return self if other is REFERENCE else replace(self, **other.changes())
 
     def without(self, *names: str) -> "Convention":
+        """Return a copy in which these fields have the reference's values."""
         return replace(self, **{name: getattr(REFERENCE, name) for name in names})
 
     def flipped_axes(self, rank: int) -> tuple[int, ...]:
@@ -94,9 +98,9 @@ ARITHMETIC = ("overflow", "rounding", "output_precision", "accumulator", "algori
 
 def problem_under(convention: Convention, problem: Problem) -> Problem:
     """Return the problem that a backend with this convention really solves."""
-    moves = convention.pads or convention.sizes or convention.stride or convention.dilation
+    moves_windows = convention.pads or convention.sizes or convention.stride or convention.dilation
     has_own_same = convention.same != "upper" and problem.padding == "same"
-    if not (moves or has_own_same or convention.border or convention.kernel_layout):
+    if not (moves_windows or has_own_same or convention.border or convention.kernel_layout):
         return problem
     taps = problem.kernel_shape
     if convention.kernel_layout and convention.kernel_layout.endswith("swapped"):
@@ -165,13 +169,14 @@ def restore_output(convention: Convention, problem: Problem, output: Array) -> A
 
 
 def mirror(kernel: Array, convention: Convention) -> Array:
+    """Return the kernel, reversed along the spatial axes that the convention flips."""
     flipped = convention.flipped_axes(kernel.ndim - 2)
     steps = [slice(None, None, -1 if axis in flipped else 1) for axis in range(kernel.ndim - 2)]
     return kernel[:, :, *steps]
 
 
 def channels_read(convention: Convention, problem: Problem) -> Array:
-    """Return the input channel that stands in for each of the reference's."""
+    """For each input channel that the reference reads, return the one that the backend reads."""
     count, groups = problem.input_shape[1], problem.groups
     channels = np.arange(count)
     if convention.channel_order in ("inputs-reversed", "both-reversed"):
@@ -186,7 +191,8 @@ def channels_read(convention: Convention, problem: Problem) -> Array:
 
 
 def bias_added(convention: Convention, problem: Problem, bias: Array) -> Array:
-    if convention.bias == 0:  # Not a product, which would keep a NaN.
+    """Return what a backend with this convention adds to each channel in place of the bias."""
+    if convention.bias == 0:  # Multiplying by zero would keep a NaN.
         return np.zeros(len(bias))
     if isinstance(convention.bias, int):
         return bias.astype(np.float64) * convention.bias
@@ -202,6 +208,7 @@ def _interleaved(count: int, groups: int) -> Array:
 
 
 def _degrade(convention: Convention, name: str, tensor: Array) -> Array:
+    """Return an operand as float64, after the convention has zeroed NaN and Inf or narrowed it."""
     tensor = tensor.astype(np.float64)
     if convention.non_finite == "operands-zeroed":
         tensor = np.where(np.isfinite(tensor), tensor, 0)

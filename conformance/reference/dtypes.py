@@ -1,4 +1,4 @@
-"""The number formats of cases, and the facts about them from which limits follow."""
+"""The number formats of cases, and the facts about them from which tolerances follow."""
 
 import importlib
 import math
@@ -31,7 +31,7 @@ class DType:
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
-        if self.name == "bfloat16":  # Its import takes longer than a small run, so it waits.
+        if self.name == "bfloat16":  # Importing ml_dtypes takes longer than a small run does.
             importlib.import_module("ml_dtypes")
         return np.dtype(self.name)
 

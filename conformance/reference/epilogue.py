@@ -17,7 +17,7 @@ Formula = Callable[[Any, Mapping[str, Any]], Any]
 
 
 class Step(NamedTuple):
-    """One element-wise step. Its last two formulas say how it changes the rounding error."""
+    """One element-wise step. `magnitude` and `norm` say how it changes the rounding error."""
 
     is_used: Callable[[Problem], bool]
     value: Formula
@@ -45,6 +45,7 @@ class Epilogue(NamedTuple):
 
     @classmethod
     def of(cls, problem: Problem, tensors: Mapping[str, Array]) -> "Epilogue":
+        """Build the problem's epilogue. Tensors that the epilogue does not read are ignored."""
         aligned = {
             name: per_channel(tensor, problem) if ROLES[name].layout == "per-channel" else tensor
             for name, tensor in tensors.items()
@@ -85,5 +86,6 @@ def per_channel(vector: Array, problem: Problem) -> Array:
 
 
 def _element(tensor: Array, index: Shape) -> Any:
+    """Return the element that broadcasting would pair with this index of the output."""
     axes = zip(index[-tensor.ndim :], tensor.shape, strict=True)
     return tensor[tuple([min(place, length - 1) for place, length in axes])]

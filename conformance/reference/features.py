@@ -20,7 +20,10 @@ from conformance.reference.tensors import ROLES
 Value = bool | int | str
 Features = dict[str, Value]
 Condition = Mapping[str, Value | list[Value]]
-"""Every feature must have the value, or one of the values. `">= 3"` and `"> width"` compare."""
+"""Holds if each named feature has the given value, or one of the listed values.
+
+A value may also be a comparison with a number or another feature, such as `">= 3"` or `"> width"`.
+"""
 
 TRAITS = (
     "inexact",
@@ -38,7 +41,10 @@ _UNIT_AXIS = Axis.forward(1, 1, 1, 1, "valid")
 
 
 def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
-    """Describe a problem. One of lower rank counts as having a depth, or also a height, of 1."""
+    """Return every feature of a problem. `traits` names the members of `TRAITS` that are true.
+
+    A problem of rank below 3 counts as having a depth of 1, and one of rank 1 a height of 1 too.
+    """
     axes, groups = problem.axes, problem.groups
     inputs, outputs = problem.input_shape[1], problem.output_channels
     pads = [pad for axis in axes for pad in axis.pads]
@@ -95,17 +101,22 @@ def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
 
 
 def _reads_nothing(axis: Axis, border: Border) -> bool:
+    """Say whether every tap of every window along this axis falls on zero padding."""
     is_possible = axis.is_valid and axis.before > 0 and border == "zeros"
     return is_possible and len(dropped(((axis, border),))) == axis.size
 
 
 def _images_in_pad(axis: Axis, problem: Problem) -> int:
-    """Count the copies of a line of two pixels or more that fit before it, wherever `same` pads."""
+    """Count the whole images that fit in the leading pad, or return 0 for an axis of one pixel.
+
+    Libraries split `same` padding differently, so that pad counts as the widest that any gives it.
+    """
     before = max(axis.before, axis.span // 2 * (problem.padding == "same"))
     return before // axis.size if axis.size > 1 else 0
 
 
 def traits_of(instance: Instance) -> tuple[str, ...]:
+    """Return the members of `TRAITS` that are true of a valid instance's numbers."""
     operands, expectation = instance.operands, instance.expectation()
     if expectation.is_exact:
         return ()
@@ -121,8 +132,8 @@ def traits_of(instance: Instance) -> tuple[str, ...]:
         "past_float32": image.dtype == np.float64
         and max(np.abs(image).max(initial=0), weights.max()) > DTYPES["float32"].highest,
     }
-    later = [t for name, t in operands.tensors.items() if ROLES[name].stage == "epilogue"]
-    has_finite_epilogue = all(np.isfinite(tensor).all() for tensor in later)
+    in_epilogue = [t for name, t in operands.tensors.items() if ROLES[name].stage == "epilogue"]
+    has_finite_epilogue = all(np.isfinite(tensor).all() for tensor in in_epilogue)
     present["non_finite"] = (
         present["non_finite_input"] or present["non_finite_weights"] or not has_finite_epilogue
     )
@@ -130,6 +141,7 @@ def traits_of(instance: Instance) -> tuple[str, ...]:
 
 
 def holds(condition: Condition, features: Features) -> bool:
+    """Say whether these features meet the condition."""
     return all(
         any(_matches(features[name], choice, features) for choice in _choices(wanted))
         for name, wanted in condition.items()

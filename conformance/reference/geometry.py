@@ -14,7 +14,11 @@ BORDERS: tuple[Border, ...] = get_args(Border)
 
 PaddingWord = Literal["valid", "same", "same-lower", "full"]
 SameRule = Literal["upper", "lower", "k//2", "(k-1)//2"]
-"""Where `same` pads: the odd cell last or first, or a fixed anchor whatever the stride."""
+"""How a library pads for `same`.
+
+"upper" and "lower" pad just enough for the stride, with the odd cell last or first. The other two
+pad `span - 1` cells whatever the stride, and are named for the leading pad.
+"""
 
 Pad = tuple[int, int]
 
@@ -39,10 +43,11 @@ class Axis(Struct, frozen=True, gc=False, cache_hash=True):
     windows: int
 
     @classmethod
-    @lru_cache(maxsize=8192)  # Cases share few axes between them, so this saves memory too.
+    @lru_cache(maxsize=8192)  # Many cases have equal axes, so sharing them saves memory too.
     def forward(
         cls, size: int, kernel: int, stride: int, dilation: int, padding: PaddingWord | Pad
     ) -> Self:
+        """Return the axis of a convolution over `size` pixels."""
         span = span_of(kernel, dilation)
         if isinstance(padding, str):
             padding = _pads_for(padding, span, _same_total(size, span, stride))
@@ -60,6 +65,7 @@ class Axis(Struct, frozen=True, gc=False, cache_hash=True):
         padding: PaddingWord | Pad,
         output_padding: int = 0,
     ) -> Self:
+        """Return the axis of a transposed convolution whose input has `windows` cells."""
         span = span_of(kernel, dilation)
         if padding in ("same", "same-lower"):
             # `same` promises `windows * stride` outputs, even from a span below the stride.
@@ -98,6 +104,7 @@ class Axis(Struct, frozen=True, gc=False, cache_hash=True):
 
 
 def span_of(kernel: int, dilation: int) -> int:
+    """Return the width of a dilated kernel, from its first tap to its last."""
     return dilation * (kernel - 1) + 1
 
 
@@ -109,6 +116,7 @@ def same_pads(rule: SameRule, size: int, span: int, stride: int) -> Pad:
 
 
 def _same_total(size: int, span: int, stride: int) -> int:
+    """Return the total padding that gives `ceil(size / stride)` windows."""
     return max((-(-size // stride) - 1) * stride + span - size, 0)
 
 
@@ -140,9 +148,9 @@ def pixel_at(positions: Array, size: int, border: Border) -> Array:
 
 
 def padded_pixels(axis: Axis, border: Border) -> Array:
-    """Return the pixel at each position from the first tap to the last, read-only."""
+    """Return a read-only array of the pixel at each position that the windows reach."""
     reach = axis.reach
-    find = _pixels_once if reach <= _LONGEST_CACHED else _pixels
+    find = _cached_pixels if reach <= _LONGEST_CACHED else _pixels
     return find(axis.size, axis.before, reach, border)
 
 
@@ -152,13 +160,18 @@ def _pixels(size: int, before: int, reach: int, border: Border) -> Array:
     return pixels
 
 
-_pixels_once = lru_cache(maxsize=8192)(_pixels)
+_cached_pixels = lru_cache(maxsize=8192)(_pixels)
+
+
+def tap_positions(axis: Axis) -> Array:
+    """Return a windows-by-taps table of each tap's position, which may be outside the image."""
+    starts = np.arange(axis.windows) * axis.stride - axis.before
+    return np.asarray(starts[:, None] + np.arange(axis.kernel) * axis.dilation)
 
 
 def pixels_read(axis: Axis, border: Border) -> Array:
     """Return the pixel under each tap of each window, as a windows-by-taps table."""
-    starts = np.arange(axis.windows) * axis.stride - axis.before
-    return pixel_at(starts[:, None] + np.arange(axis.kernel) * axis.dilation, axis.size, border)
+    return pixel_at(tap_positions(axis), axis.size, border)
 
 
 @lru_cache(maxsize=8192)
@@ -168,7 +181,7 @@ def dropped(stack: tuple[tuple[Axis, Border], ...]) -> tuple[int, ...]:
     for axis, border in reversed(stack):
         starts = np.flatnonzero(is_read) * axis.stride
         pixels = padded_pixels(axis, border)
-        is_read = np.zeros(axis.size + 1, bool)  # The spare cell absorbs ZERO.
+        is_read = np.zeros(axis.size + 1, bool)  # ZERO is -1, so it indexes the spare cell.
         for tap in range(0, axis.span, axis.dilation):
             is_read[pixels[starts + tap]] = True
         is_read = is_read[:-1]

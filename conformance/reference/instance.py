@@ -1,4 +1,4 @@
-"""A problem with its numbers, which can be asked what any convention makes of it."""
+"""A problem with its numbers, from which the expected output under any convention follows."""
 
 from typing import TypeVar
 
@@ -17,15 +17,16 @@ from conformance.reference.tensors import Operands
 from conformance.reference.tolerance import Expectation
 
 _GEOMETRY = ("same", "pads", "sizes", "stride", "dilation", "border")
-# Enough for the conventions that backends share. Diagnosis tries many more, once each.
-_KEPT = 6
+# The caches have room for the conventions that backends share. Diagnosis tries many more, but
+# each only once.
+_CACHE_SIZE = 6
 
 K = TypeVar("K")
 V = TypeVar("V")
 
 
 class Instance:
-    """Remembers its sums, so that each is computed once however many backends are judged."""
+    """A problem and its operands. The sums are cached, so all backends share one computation."""
 
     def __init__(self, problem: Problem, operands: Operands) -> None:
         self.problem = problem
@@ -34,7 +35,10 @@ class Instance:
         self._expectations: dict[tuple[Convention, int], Expectation] = {}
 
     def expectation(self, convention: Convention = REFERENCE, channel_sums: int = 0) -> Expectation:
-        """The problem must be valid under the convention."""
+        """Return the set of outputs that are right under a convention.
+
+        The problem must be valid under that convention. `Expectation` explains `channel_sums`.
+        """
         key = convention, channel_sums
         if (known := self._expectations.get(key)) is None:
             known = Expectation(self._sums_for(convention), convention, channel_sums)
@@ -50,19 +54,21 @@ class Instance:
         return self.expectation(convention, channel_sums).accepts(restored)
 
     def _sums_for(self, convention: Convention) -> Sums:
+        """Return the exact sums. Conventions that differ only in their arithmetic share them."""
         problem = problem_under(convention, self.problem)
-        rest = (
+        on_operands = (
             convention if convention is REFERENCE else convention.without(*_GEOMETRY, *ARITHMETIC)
         )
-        if rest.non_finite not in (None, "operands-zeroed"):  # The others leave the sums alone.
-            rest = rest.without("non_finite")
-        if (known := self._sums.get((problem, rest))) is None:
-            known = Sums(problem, operands_under(rest, self.problem, self.operands))
-            _remember(self._sums, (problem, rest), known)
+        # Every other treatment of NaN and Inf leaves the sums unchanged.
+        if on_operands.non_finite not in (None, "operands-zeroed"):
+            on_operands = on_operands.without("non_finite")
+        if (known := self._sums.get((problem, on_operands))) is None:
+            known = Sums(problem, operands_under(on_operands, self.problem, self.operands))
+            _remember(self._sums, (problem, on_operands), known)
         return known
 
 
-def _remember(memory: dict[K, V], key: K, value: V) -> None:
-    if len(memory) >= _KEPT:
-        memory.popitem()
-    memory[key] = value
+def _remember(cache: dict[K, V], key: K, value: V) -> None:
+    if len(cache) >= _CACHE_SIZE:
+        cache.popitem()  # Evict the newest, since the first entries are the shared ones.
+    cache[key] = value

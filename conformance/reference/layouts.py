@@ -14,10 +14,12 @@ Layout = Literal[
     "read-as-hwoi", "stored-as-hwoi",
     "read-as-nhwc", "stored-as-nhwc", "nhwc",
 ]  # fmt: skip
-"""`read-as-X` takes our buffer to hold X. `stored-as-X` holds X and is taken to be ours.
+"""A confusion of a tensor's axes. The reference's own orders are NCHW and OIHW.
 
-The names are those of two dimensions, and "hw" stands for all the spatial axes. Plain `nhwc` is
-for an output that is handed back with that shape.
+`read-as-X`: memory in the reference's order is read as if it were in order X.
+`stored-as-X`: memory in order X is read as if it were in the reference's order.
+In X, "hw" stands for all the spatial axes, whatever the rank. Plain `nhwc` is an output that is
+returned with that shape.
 """
 
 KERNEL_LAYOUTS: tuple[Layout, ...] = tuple(n for n in get_args(Layout) if "nhwc" not in n)
@@ -26,6 +28,7 @@ _SWAPS = {"hw-swapped": (-2, -1), "dh-swapped": (-3, -2), "dw-swapped": (-3, -1)
 
 
 def applies(layout: Layout, rank: int) -> bool:
+    """Say whether a tensor with `rank` spatial axes has the axes that this layout moves."""
     return layout not in _SWAPS or -min(_SWAPS[layout]) <= rank
 
 
@@ -52,5 +55,6 @@ def restore(output: Array, layout: Layout | None) -> Array:
 
 
 def _order(letters: str, ndim: int) -> list[int]:
+    """Return the permutation from the reference's order to one such as "nhwc"."""
     axes = {"n": [0], "o": [0], "c": [1], "i": [1], "h": list(range(2, ndim)), "w": []}
     return [axis for letter in letters for axis in axes[letter]]

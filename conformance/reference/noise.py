@@ -17,23 +17,26 @@ from conformance.reference.tensors import KERNEL, OUTPUT
 SHORTEST_SUM = 32
 """Below this many products, the worst case is as tight as the likely error."""
 
-# In units of `scale`, a plain loop has a standard deviation of 0.15 to 0.25.
+# The tolerances of one element and of the root mean square of many, in units of `Noise.scale`.
+# In those units, the error of a plain loop has a standard deviation of 0.15 to 0.25.
 _ONE_OUTPUT = 4.0
 _MANY_OUTPUTS = 0.6
-# A backend's own order may err this many times more than those that are tried.
+# A backend's order of summing may err this many times more than the orders that are simulated.
 _OTHER_ORDERS = 3.0
 _SAMPLES = 16
+# Sampling stops once explained outliers outnumber unexplained ones by this many, or vice versa.
 _DECISIVE_LEAD = 3
 # A matrix unit adds at least this many products at a time, and truncates the total.
 _MATRIX_BLOCK = 8
 # The root-mean-square gain of Winograd's transforms along one axis, for tiles up to F(6, 3).
 _WINOGRAD_GAIN = 8
+# About how many roundings the transforms themselves add to each output.
 _TRANSFORM_ROUNDINGS = 16
 _WINOGRAD_MARGIN, _FFT_MARGIN = 1.5, 8
 
 
 class Noise:
-    """The likely error of each sum: a part that averages out, and a part that does not."""
+    """The likely error of each sum. The part in `scale` averages out, and `fixed` does not."""
 
     def __init__(
         self, sums: Sums, convention: Convention, accumulator: DType, floor: Array | float
@@ -41,8 +44,8 @@ class Noise:
         """`floor` is the error that has nothing to do with the order of summing."""
         self._sums, self._convention, self._accumulator = sums, convention, accumulator
         problem, stored = sums.problem, OUTPUT.dtype(sums.problem).weights
-        typical = sums.root_sum_of_squares + np.abs(sums.values)
-        roundoff = accumulator.roundoff + DTYPES["float64"].roundoff  # Ours, too.
+        typical = sums.typical_partial_sum
+        roundoff = accumulator.roundoff + DTYPES["float64"].roundoff  # The reference rounds too.
         self.scale: Array = math.sqrt(problem.terms + 1) * roundoff * typical
         self.fixed: Array = np.zeros(typical.shape) + floor + self._transform_error()
         if stored.roundoff > accumulator.roundoff and sums.epilogue.steps:
@@ -56,49 +59,56 @@ class Noise:
             self.fixed += problem.terms / _MATRIX_BLOCK * accumulator.roundoff * typical
 
     @cached_property
-    def limit(self) -> Array:
+    def tolerance(self) -> Array:
         return np.asarray(self.fixed + _ONE_OUTPUT * self.scale)
 
-    def limit_at(self, places: Array) -> Array:
-        """Return the limit at these flat indices, with room for data that round one way."""
-        return np.asarray(self.limit.flat[places] + _OTHER_ORDERS * self._simulated(places))
+    def tolerance_at(self, places: Array) -> Array:
+        """Return the tolerance at these flat indices, widened for data that round one way."""
+        return np.asarray(
+            self.tolerance.flat[places] + _OTHER_ORDERS * self._simulated_errors(places)
+        )
 
-    def too_loud(self, errors: Array) -> Array | None:
-        """Return the outputs that stand out if the errors are too large together, or else None."""
+    def outliers(self, errors: Array) -> Array | None:
+        """Test the root mean square of the errors, and return None if it passes.
+
+        If it fails, return a mask of the elements whose errors are above the bound.
+        """
         ratios = np.nan_to_num(np.maximum(errors - self.fixed, 0) / self.scale, posinf=0)
-        loudness = _root_mean_square(ratios)
-        if loudness <= _MANY_OUTPUTS:
+        rms = _root_mean_square(ratios)
+        if rms <= _MANY_OUTPUTS:
             return None
-        # Equal errors come of equal sums, and so count as one draw.
+        # Equal sums have equal errors, so those count as one random draw.
         draws = len(np.unique(errors))
         allowed = _MANY_OUTPUTS + (_ONE_OUTPUT - _MANY_OUTPUTS) / math.sqrt(draws)
-        if loudness <= allowed:
+        if rms <= allowed:
             return None
-        is_loud: Array = ratios > allowed
-        # Sample until real orders have explained a few more of them than not, or a few fewer.
+        is_outlier: Array = ratios > allowed
+        # The data may round one way, so sample the outliers and see if real orders explain most.
         lead = 0
-        for place in spread_over(np.flatnonzero(is_loud)):
-            simulated = _OTHER_ORDERS * self._simulated(np.array([place]))[0]
+        for place in evenly_spaced(np.flatnonzero(is_outlier)):
+            simulated = _OTHER_ORDERS * self._simulated_errors(np.array([place]))[0]
             lead += 1 if ratios.flat[place] * self.scale.flat[place] <= simulated else -1
             if abs(lead) == _DECISIVE_LEAD:
                 break
-        return None if lead >= 0 else is_loud
+        return None if lead >= 0 else is_outlier
 
-    def _simulated(self, places: Array) -> Array:
-        """Return the error that these outputs' own numbers bring about."""
+    def _simulated_errors(self, places: Array) -> Array:
+        """Return the error that real orders of summing reach at each of these flat indices."""
         sums, errors = self._sums, []
         for index in zip(*np.unravel_index(places, self.scale.shape), strict=True):
             products, bias = products_at(sums, index), sums.bias[index[1] : index[1] + 1]
             errors.append(summing_error(products, bias, self._accumulator))
-            if (
-                self._convention.algorithm != "direct"
-            ):  # Equal channels err alike, so their errors add up.
+            if self._convention.algorithm != "direct":
+                # A transform errs alike on equal channels, so their errors add up.
                 repeats = len(products) / len({row.tobytes() for row in products})
                 errors[-1] += (math.sqrt(repeats) - 1) * self.fixed[index]
         return np.array(errors)
 
     def _transform_error(self) -> Array | float:
-        """A transform mixes a whole tile or image, so its error follows the largest numbers."""
+        """Return the likely error of an FFT or of Winograd's algorithm; zero for a direct sum.
+
+        A transform mixes a whole tile or image, so its error follows the largest numbers.
+        """
         sums, algorithm = self._sums, self._convention.algorithm
         if algorithm == "direct":
             return 0.0
@@ -112,8 +122,8 @@ class Noise:
         return np.asarray(gain * math.sqrt(roundings) * self._accumulator.roundoff * largest)
 
 
-def spread_over(places: Array) -> Array:
-    """Return a few of the places, from all over."""
+def evenly_spaced(places: Array) -> Array:
+    """Return a small sample of the places, evenly spaced from the first to the last."""
     return places[np.linspace(0, len(places) - 1, min(len(places), _SAMPLES), dtype=int)]
 
 

@@ -32,6 +32,7 @@ def convolve(problem: Problem, data: Array, weights: Array) -> Array:
 def _correlate(
     padded: Array, kernel: Array, strides: Shape, dilations: Shape, groups: int
 ) -> Array:
+    """Cross-correlate an image that is already padded, through a strided view of its windows."""
     padded = np.ascontiguousarray(padded)
     batch, _, *sizes = padded.shape
     filters, channels, *taps = kernel.shape
@@ -62,7 +63,7 @@ def _multiply(windows: Array, matrices: Array, output: Array) -> None:
     """Multiply each group's windows by its matrix, halving the work until a block is small."""
     batch, groups, filters, *counts = output.shape
     terms = matrices.shape[-1]
-    # A block that is small beside the matrix would spend its time on reading the matrix.
+    # Keep blocks a few times larger than the matrix, or reading the matrix would dominate the time.
     if windows.size <= max(_BLOCK, 4 * terms * filters):
         columns = windows.reshape(batch, groups, terms, math.prod(counts))
         if output.flags.c_contiguous:
@@ -86,7 +87,11 @@ def _along(array: Array, axis: int, part: slice) -> tuple[slice, ...]:
 
 @lru_cache(maxsize=8192)
 def _overlap(axis: Axis) -> tuple[slice, slice, int]:
-    """Return what the image and the windows' reach share, as a slice of each, and the reach."""
+    """Find the pixels that lie between the first window's start and the last window's end.
+
+    Return them as a slice of the image and as a slice of the padded image, and then the length of
+    the padded image, which is `axis.reach`.
+    """
     first = max(-axis.before, 0)
     last = max(min(axis.size, axis.reach - axis.before), first)
     return slice(first, last), slice(first + axis.before, last + axis.before), axis.reach
@@ -108,7 +113,7 @@ def _pad(problem: Problem, image: Array) -> Array:
 
 
 def _fold(problem: Problem, padded: Array) -> Array:
-    """The adjoint of `_pad`: add each padded cell to the pixel that it showed."""
+    """The adjoint of `_pad`: add each cell of the padded image to the pixel that it copied."""
     for number, axis in enumerate(problem.axes, 2):
         in_image, in_reach, reach = _overlap(axis)
         cells = padded.swapaxes(0, number)
@@ -123,18 +128,25 @@ def _fold(problem: Problem, padded: Array) -> Array:
 
 
 def _image_adjoint(problem: Problem, windows: Array, kernel: Array) -> Array:
-    """Spread the windows a stride apart, and correlate with the turned, transposed kernel."""
+    """Compute a transposed convolution, or the gradient of the input.
+
+    The windows' values are spread a stride apart, and correlated with the kernel after it has been
+    flipped and its in and out channels swapped.
+    """
     axes, groups = problem.axes, problem.groups
     spread = np.zeros((*windows.shape[:2], *[a.reach + a.span - 1 for a in axes]), windows.dtype)
     spread[:, :, *[slice(a.span - 1, a.reach, a.stride) for a in axes]] = windows
-    turned = kernel[:, :, *[slice(None, None, -1)] * len(axes)]
-    transposed = turned.reshape(groups, -1, *kernel.shape[1:]).swapaxes(1, 2)
+    flipped = kernel[:, :, *[slice(None, None, -1)] * len(axes)]
+    transposed = flipped.reshape(groups, -1, *kernel.shape[1:]).swapaxes(1, 2)
     filters = transposed.reshape(problem.channels, -1, *kernel.shape[2:])
     return _fold(problem, _correlate(spread, filters, (1,) * len(axes), problem.dilations, groups))
 
 
 def _kernel_adjoint(problem: Problem, image: Array, windows: Array) -> Array:
-    """Correlate the image with the windows: batch and channels swap, as do stride and dilation."""
+    """Compute the gradient of the kernel, by correlating the image with the output's gradient.
+
+    Batch and channels swap roles in that correlation, as do stride and dilation.
+    """
     padded = _pad(problem, image)
     by_group = padded.reshape(problem.batch, problem.groups, -1, *padded.shape[2:])
     swapped = by_group.swapaxes(0, 2).reshape(by_group.shape[2], -1, *padded.shape[2:])

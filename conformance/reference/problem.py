@@ -36,14 +36,14 @@ class Problem(Struct, frozen=True, omit_defaults=True, gc=False):
     groups: int = 1
     op: Op = "conv"
     padding: PaddingWord | None = None
-    """The word that the case used for its padding, if any."""
+    """The word that the case used for its padding, if any. `axes` holds the resulting pads."""
     border: Border = "zeros"
     dtype: DTypeName = "float32"
-    """The input's. `tensors.py` gives the dtype of every other tensor."""
+    """The input's dtype. `tensors.py` gives the dtype of every other tensor."""
     memory: Memory = "contiguous"
     bias: bool = False
     output_dtype: DTypeName | None = None
-    """Set only where it is not the input's."""
+    """Set only where the output's dtype is not the input's."""
 
     @property
     def rank(self) -> int:
@@ -134,7 +134,11 @@ class Problem(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def copies(self) -> int:
-        """An upper bound on the partial gradients of a pixel, which a border shows many times."""
+        """An upper bound on how many times the padded image holds one pixel, for `grad-input`.
+
+        A border other than zeros copies pixels, and the gradients of all copies are added up. For
+        every other problem this is 1.
+        """
         if self.op != "grad-input" or self.border == "zeros":
             return 1
         return math.prod(max(before, 0) + max(after, 0) + 1 for before, after in self.pads)

@@ -20,8 +20,8 @@ _TO_INTEGER: dict[Rounding, Callable[[Array], Array]] = {
 def round_output(values: Array, dtype: DType, convention: Convention) -> Array:
     """Round as a backend with this convention does, and return float32 or float64 values.
 
-    Rounding keeps the order of values, so that it maps an interval to an interval. An integer that
-    wraps is therefore left outside its dtype's range.
+    The result is monotonic in `values`, so an interval maps to an interval. Wrapping would break
+    that, so an integer that should wrap is left outside its dtype's range.
     """
     if dtype.is_integer:
         whole = _TO_INTEGER[convention.rounding](values.astype(np.float64))

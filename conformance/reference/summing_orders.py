@@ -13,7 +13,8 @@ from conformance.reference.geometry import ZERO, pixel_at
 from conformance.reference.problem import Shape
 from conformance.reference.sums import Sums
 
-# Vector code keeps several partial sums, which pulls alternating signs apart.
+# Vector code keeps a partial sum in each lane. Terms of alternating sign then land in different
+# lanes, and no longer cancel.
 _LANES = (1, 2, 4, 16)
 
 
@@ -66,7 +67,10 @@ def _orders(products: Array, bias: Array) -> Iterator[Array]:
 
 
 def _running_error(terms: Array, lanes: int) -> float:
-    """Take the largest error on the way, since the last one can be small by luck."""
+    """Sum the terms in so many lanes, and add up the largest error that each lane reaches.
+
+    The largest error on the way is taken because the final one can be small by luck.
+    """
     terms = np.concatenate([np.zeros(lanes + -len(terms) % lanes, terms.dtype), terms])
     terms = terms.reshape(-1, lanes)
     totals = np.add.accumulate(terms, dtype=terms.dtype)

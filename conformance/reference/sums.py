@@ -20,8 +20,8 @@ _NO_BIAS = np.zeros(0, np.float32)
 class Sums:
     """The sums of products and their epilogue, before any rounding.
 
-    NaN and Inf count as zero in `values`. `forced` follows them separately, so that the reference
-    does not depend on how a matrix product treats them.
+    NaN and Inf operands count as zero in `values`. `forced` tracks them separately, so that the
+    reference does not depend on how a matrix product treats them.
     """
 
     def __init__(self, problem: Problem, operands: Operands) -> None:
@@ -49,7 +49,7 @@ class Sums:
 
     @property
     def bias(self) -> Array:
-        """Empty where the problem has none."""
+        """The bias, or an empty array where the problem has none."""
         return self.tensors.get(BIAS.name, _NO_BIAS)
 
     @cached_property
@@ -63,7 +63,7 @@ class Sums:
 
     @cached_property
     def spread_magnitude(self) -> Array:
-        """`max|x| * sum|w| + |b|`, which scales the error that a transform spreads about."""
+        """`max|x| * sum|w| + |b|`, which scales the rounding error of an FFT or of Winograd."""
         spread = self.epilogue.magnitude(
             self.data_peak * self._channel_totals(np.abs(self.weights))
         )
@@ -72,11 +72,16 @@ class Sums:
 
     @cached_property
     def root_sum_of_squares(self) -> Array:
-        """The size of a partial sum whose terms have unrelated signs."""
+        """The Euclidean norm of each sum's terms: the size of a sum with unrelated signs."""
         (data, data_peak), (weights, weight_peak) = map(_squares, (self.data, self.weights))
         with np.errstate(all="ignore"):
             root = np.sqrt(convolve(self.problem, data, weights)) * data_peak * weight_peak
         return np.asarray(self.epilogue.norm(root))
+
+    @property
+    def typical_partial_sum(self) -> Array:
+        """About how large a partial sum gets, which sets the likely rounding error."""
+        return np.asarray(self.root_sum_of_squares + np.abs(self.values))
 
     @property
     def weight_norms(self) -> Array:
@@ -87,8 +92,9 @@ class Sums:
     @cached_property
     def before_epilogue(self) -> Array:
         with np.errstate(all="ignore"):
-            is_last = not self.epilogue.steps
-            return self.values if is_last else convolve(self.problem, self.data, self.weights)
+            if not self.epilogue.steps:
+                return self.values
+            return convolve(self.problem, self.data, self.weights)
 
     def subnormal_share(self, smallest_normal: float) -> Array | float:
         """Return how much of each sum would vanish if subnormal operands were flushed to zero."""
@@ -113,8 +119,8 @@ class Sums:
                 x, w = data * data_sign, weights * weight_sign
                 is_infinite = self._meets(x == np.inf, w > 0) | self._meets(x > 0, w == np.inf)
                 forced += np.where(is_infinite, data_sign * weight_sign * np.inf, 0)
-            wild = {name: np.where(np.isfinite(t), 0, t) for name, t in self._given.items()}
-            return np.asarray(Epilogue.of(self.problem, wild).value(forced))
+            non_finite = {name: np.where(np.isfinite(t), 0, t) for name, t in self._given.items()}
+            return np.asarray(Epilogue.of(self.problem, non_finite).value(forced))
 
     @cached_property
     def may_be_nan(self) -> Array:
@@ -124,20 +130,24 @@ class Sums:
         convolution's stride leaves.
         """
         problem, (data, weights) = self.problem, self._given_factors
-        spoiled = ~np.isfinite(data)
         smallest_normal = KERNEL.dtype(problem).smallest_normal
-        may = self._meets(spoiled, np.abs(weights) < smallest_normal)
-        if (is_wild := ~np.isfinite(weights)).any():
+        may = self._meets(~np.isfinite(data), np.abs(weights) < smallest_normal)
+        if (is_non_finite := ~np.isfinite(weights)).any():
+            # Count the non-finite weights that meet a real pixel which cannot be flushed. An output
+            # where some are missing from the count has one over padding, a gap or a subnormal.
             is_normal = ~(np.abs(data) < smallest_normal) | (data == 0)
-            met = convolve(problem, is_normal.astype(np.float64), is_wild.astype(np.float64))
-            # A border shows a gradient's pixel many times, so there the count tells nothing.
-            may |= (met if problem.copies == 1 else 0) < self._channel_totals(is_wild)
+            met = convolve(problem, is_normal.astype(np.float64), is_non_finite.astype(np.float64))
+            # A border's copies of a pixel inflate the count in a gradient, so it is not used there.
+            may |= (met if problem.copies == 1 else 0) < self._channel_totals(is_non_finite)
         return may
 
     @cached_property
     def nan_in_holes(self) -> Array:
-        """Where a NaN or Inf lies between the weights, and comes out if zeros fill their gaps."""
-        problem, spoiled = self.problem, ~np.isfinite(self._given_factors[0])
+        """The outputs that have a NaN or Inf under a hole of the dilated kernel.
+
+        A backend that fills the holes with zero weights returns NaN there.
+        """
+        problem, is_non_finite = self.problem, ~np.isfinite(self._given_factors[0])
         if problem.op == "grad-kernel":
             axes = [
                 replace(a, windows=span_of(a.windows, a.stride), stride=1) for a in problem.axes
@@ -149,7 +159,7 @@ class Sums:
             dense = replace(problem, axes=tuple(axes))
             holes, steps = np.ones(dense.kernel_shape, np.float32), problem.dilations
         holes[:, :, *[slice(None, None, step) for step in steps]] = 0
-        return convolve(dense, spoiled.astype(np.float32), holes) > 0
+        return convolve(dense, is_non_finite.astype(np.float32), holes) > 0
 
     def _channel_totals(self, weights: Array) -> Array:
         """Sum the weights that each channel of the output depends on."""
@@ -163,7 +173,7 @@ class Sums:
         return per_channel(by_group.sum((1, 3), np.float64), problem)
 
     def _meets(self, data: Array, weights: Array) -> Array:
-        """Return where a marked datum is multiplied by a marked weight."""
+        """Given masks of both factors, mark the outputs that multiply two marked numbers."""
         if not (data.any() and weights.any()):
             return np.zeros(self.values.shape, bool)
         return convolve(self.problem, data.astype(np.float32), weights.astype(np.float32)) > 0
@@ -181,13 +191,13 @@ def _widen(tensor: Array) -> Array:
 
 
 def _squares(tensor: Array) -> tuple[Array, float]:
-    """Return the squares relative to the peak's, which cannot overflow, and the peak."""
+    """Return the squares of `tensor / peak`, which cannot overflow, and the peak."""
     peak = _peak(tensor) or 1.0
     return np.square(np.divide(tensor, peak, dtype=np.float64)), peak
 
 
 def _is_whole(tensor: Array) -> bool:
-    """Look a block at a time, which stays in the cache and stops at the first fraction."""
+    """Say whether all values are integers. Blocks stay in the cache, and allow an early exit."""
     flat = tensor.ravel("K")
     blocks = (flat[start : start + _BLOCK] for start in range(0, flat.size, _BLOCK))
     return all((np.rint(block) == block).all() for block in blocks)

@@ -15,6 +15,8 @@ from conformance.reference.problem import Op, Problem, Shape
 
 @dataclass(frozen=True)
 class Role:
+    """What one tensor is for, and how its shape and dtype follow from the problem."""
+
     name: str
     """The tensor's key in case files, requests and results."""
     shape: Callable[[Problem], Shape]
@@ -72,7 +74,7 @@ class Operands(Struct, frozen=True, gc=False):
 
     tensors: dict[str, Array]
     peaks: Mapping[str, float] | None = None
-    """A bound on each tensor's magnitudes, where all are known to hold integers."""
+    """A bound on each tensor's magnitudes. It is set only if every tensor holds integers."""
 
     @property
     def input(self) -> Array:
@@ -87,11 +89,15 @@ class Operands(Struct, frozen=True, gc=False):
         return self.tensors.get(BIAS.name)
 
     def factors(self, op: Op) -> tuple[Array, Array]:
+        """Return the two tensors that the op multiplies: the data, then the weights."""
         data, weights = FACTORS[op]
         return self.tensors[data], self.tensors[weights]
 
     def read_by(self, op: Op) -> dict[str, Array]:
-        """Leave out the tensor that a gradient is taken of, since only its shape matters."""
+        """Return the tensors whose values the op reads.
+
+        That leaves out the tensor that a gradient is taken of, since only its shape matters.
+        """
         return {
             name: tensor
             for name, tensor in self.tensors.items()

@@ -1,4 +1,4 @@
-"""Which outputs are right. Every limit is derived from the arithmetic; none is hand-picked.
+"""Which outputs are right. Every tolerance is derived from the arithmetic; none is hand-picked.
 
 docs/tolerances.md gives the derivation.
 """
@@ -10,7 +10,7 @@ import numpy as np
 
 from conformance.reference.convention import Convention
 from conformance.reference.dtypes import DTYPES, Array
-from conformance.reference.noise import SHORTEST_SUM, Noise, spread_over
+from conformance.reference.noise import SHORTEST_SUM, Noise, evenly_spaced
 from conformance.reference.precision import narrow, roundoff_of
 from conformance.reference.rounding import round_output
 from conformance.reference.sums import Sums
@@ -26,7 +26,7 @@ class Expectation:
     """The set of outputs that a right backend with this convention's arithmetic could return.
 
     Rounding is monotonic, so that set is an interval for each element: from the rounded
-    `sum - limit` to the rounded `sum + limit`.
+    `sum - limit` to the rounded `sum + limit`. `limit` is the tolerance of the unrounded sum.
     """
 
     def __init__(self, sums: Sums, convention: Convention, channel_sums: int = 0) -> None:
@@ -40,33 +40,39 @@ class Expectation:
         self._exact_up_to = min(self._accumulator.exact_up_to, dtype.weights.exact_up_to)
         self._may_be_exact = sums.is_integral and convention.algorithm == "direct"
         self.is_exact = self._may_be_exact and sums.is_finite and sums.bound <= self._exact_up_to
-        self._is_unrounded = self.is_exact and not (dtype.is_integer or convention.output_precision)
+        """Every partial sum is exact in any order, so the tolerance is zero."""
+        self._must_equal_sums = self.is_exact and not (
+            dtype.is_integer or convention.output_precision
+        )
 
     def accepts(self, output: Array) -> bool:
         """Say whether every element of an output of the right shape is right."""
-        if self._is_unrounded:
+        if self._must_equal_sums:
             return not np.count_nonzero(output != self.sums.values)
         return not np.count_nonzero(self.wrong(output))
 
     def wrong(self, output: Array) -> Array:
         """Return a mask of the elements that no right backend could have returned."""
-        if self._is_unrounded:
+        if self._must_equal_sums:
             return np.asarray(output != self.sums.values)
         with np.errstate(all="ignore"):
             wrong = self._outside(output, self._interval)
             if self._noise is None:
                 return wrong
             if wrong.any():
+                # An error between the likely one and the worst case passes if the data explain it.
                 impossible = self._outside(output, self._worst_interval)
                 if not self._real_orders_explain(output, wrong & ~impossible):
                     return wrong
                 wrong = impossible
             if wrong.any() or self._dtype.is_integer:
                 return wrong
-            loud = self._noise.too_loud(self._errors_beyond_rounding(output))
-        return wrong if loud is None else loud
+            # Each element passes alone, but the errors may still be too large together.
+            outliers = self._noise.outliers(self._errors_beyond_rounding(output))
+        return wrong if outliers is None else outliers
 
     def _outside(self, output: Array, interval: tuple[Array, Array]) -> Array:
+        """Mark the elements outside the interval that no overflow, NaN or Inf accounts for."""
         low, high = interval
         output = output.astype(low.dtype, copy=False)
         right = (low <= output) & (output <= high)
@@ -75,35 +81,38 @@ class Expectation:
         if precision := self.convention.output_precision:
             right &= narrow(output.astype(np.float64), precision) == output
         if not self.sums.is_finite:
-            right = self._follows_non_finite(output, right)
+            right = self._right_with_non_finite(output, right)
         if self._may_overflow is not None:
             right |= self._may_overflow & ~(np.isfinite(output) & np.isfinite(self.sums.magnitude))
         return np.asarray(~right)
 
     def _real_orders_explain(self, output: Array, unlikely: Array) -> bool:
-        """Say whether errors that are possible, but unlikely, are usual for these numbers."""
+        """Say whether real orders of summing err as much as the `unlikely` elements do.
+
+        Those elements are within the worst case, but beyond the likely error.
+        """
         places = np.flatnonzero(unlikely)
         excess = self._errors_beyond_rounding(output).flat[places] / np.ravel(self.limit)[places]
         places = places[np.argsort(-excess)]
-        # The worst one alone is nearly always enough to expose a fault.
-        for sample in places[:1], spread_over(places):
-            if self._outside(output, self._rounded(self._limit_with_orders(sample)))[
-                unlikely
-            ].any():
+        # The worst element alone is nearly always enough to expose a fault.
+        for sample in places[:1], evenly_spaced(places):
+            interval = self._rounded(self._simulated_tolerance(sample))
+            if self._outside(output, interval)[unlikely].any():
                 return False
         return True
 
-    def limit_at(self, place: int) -> float:
-        """Return the limit at a flat index, with the room that its own numbers need."""
+    def tolerance_at(self, place: int) -> float:
+        """Return the tolerance of the sum at a flat index, widened for data that round one way."""
         with np.errstate(all="ignore"):
-            return float(self._limit_with_orders(np.array([place])).flat[place])
+            return float(self._simulated_tolerance(np.array([place])).flat[place])
 
-    def _limit_with_orders(self, places: Array) -> Array:
+    def _simulated_tolerance(self, places: Array) -> Array:
         """Return the worst case, tightened at these flat indices to what real orders reach."""
-        limit = self._worst_case + np.zeros(self.sums.values.shape)
+        tolerance = self._worst_case + np.zeros(self.sums.values.shape)
         if self._noise is not None:
-            limit.flat[places] = np.fmin(limit.flat[places], self._noise.limit_at(places))
-        return limit
+            likely = self._noise.tolerance_at(places)
+            tolerance.flat[places] = np.fmin(tolerance.flat[places], likely)
+        return tolerance
 
     def _errors_beyond_rounding(self, output: Array) -> Array:
         """Return each error without what the last rounding explains; zero around NaN and Inf."""
@@ -124,30 +133,34 @@ class Expectation:
 
     @property
     def tolerance(self) -> Array:
-        """How far an output may be from `values`; infinite where NaN passes as well."""
+        """How far each rounded output may be from `values`; infinite where NaN passes as well."""
         with np.errstate(all="ignore"):
-            limit = self._limit_with_orders(np.arange(self.values.size))
-            low, high = (bound.astype(np.float64) for bound in self._rounded(limit))
+            interval = self._rounded(self._simulated_tolerance(np.arange(self.values.size)))
+            low, high = (bound.astype(np.float64) for bound in interval)
             distance = np.nan_to_num(np.maximum(high - self.values, self.values - low), posinf=0)
             takes_nan = ~self.wrong(np.full(distance.shape, np.nan)) & ~np.isnan(self.values)
         return np.where(takes_nan, np.inf, distance)
 
     @cached_property
     def proves_nothing(self) -> bool:
-        """True where the limit is so wide that an output of zeros would pass in error."""
+        """True where the tolerance is so wide that a wrong output of all zeros would pass."""
         if self.is_exact or not self.values.any():
             return False
         return self.accepts(np.zeros(self.values.shape, self._dtype.numpy))
 
     @cached_property
     def limit(self) -> Array | float:
-        """How far each unrounded sum may be from the exact one, unless its data round one way."""
+        """The tolerance of each sum before the last rounding: the worst case or the likely error.
+
+        The smaller of the two applies. Data that round one way may exceed it; see `tolerance_at`.
+        """
         if self._noise is None:
             return self._worst_case
-        return np.asarray(np.fmin(self._worst_case, self._noise.limit))
+        return np.asarray(np.fmin(self._worst_case, self._noise.tolerance))
 
     @cached_property
     def _noise(self) -> Noise | None:
+        """The likely error, or None where only the worst case applies."""
         problem = self.sums.problem
         is_short = problem.terms < SHORTEST_SUM and self.convention.algorithm == "direct"
         if self.is_exact or is_short or not problem.batch:
@@ -160,7 +173,7 @@ class Expectation:
 
     @cached_property
     def _worst_case(self) -> Array | float:
-        """No order of summing errs by more than this."""
+        """The error that no order of summing exceeds."""
         if self.is_exact:
             return 0.0
         sums, terms = self.sums, self.sums.problem.terms + 1
@@ -170,11 +183,11 @@ class Expectation:
         stored = len(sums.epilogue.steps) + self._partial_results
         relative += stored * self._dtype.weights.roundoff
         with np.errstate(all="ignore"):
-            limit: Array = np.multiply(self._magnitude, relative, dtype=np.float64)
-            limit += self._underflow
+            worst: Array = np.multiply(self._magnitude, relative, dtype=np.float64)
+            worst += self._underflow
         if self._may_be_exact:
-            limit[sums.magnitude <= self._exact_up_to] = 0
-        return limit
+            worst[sums.magnitude <= self._exact_up_to] = 0
+        return worst
 
     @property
     def _partial_results(self) -> int:
@@ -183,6 +196,7 @@ class Expectation:
 
     @cached_property
     def _underflow(self) -> Array | float:
+        """The error of flushing subnormal operands and partial results to zero."""
         smallest = self._dtype.weights.smallest_normal
         steps = self.sums.problem.terms + 1 + self._transform_roundings
         flushed = steps * self._accumulator.smallest_normal + (1 + self._channel_sums) * smallest
@@ -212,14 +226,17 @@ class Expectation:
     def _worst_interval(self) -> tuple[Array, Array]:
         return self._rounded(self._worst_case)
 
-    def _rounded(self, limit: Array | float) -> tuple[Array, Array]:
-        return self._round(self.sums.values - limit), self._round(self.sums.values + limit)
+    def _rounded(self, tolerance: Array | float) -> tuple[Array, Array]:
+        """Return the lowest and the highest output that this tolerance of the sums allows."""
+        return self._round(self.sums.values - tolerance), self._round(self.sums.values + tolerance)
 
     def _round(self, values: Array) -> Array:
         return round_output(values, self._dtype, self.convention)
 
     def _wraps_to(self, output: Array, interval: tuple[Array, Array]) -> Array | bool:
-        if self.convention.overflow == "through-int32":  # x86 gives the lowest int for these.
+        """Mark the integer outputs that the convention's overflow could have produced."""
+        if self.convention.overflow == "through-int32":
+            # x86 converts a number that is too large for int32 to the lowest int32.
             lowest = max(self._dtype.lowest, -(2**31))
             return np.asarray((self.sums.values + self.limit >= 2**31) & (output == lowest))
         if self.convention.overflow != "wrap":
@@ -234,10 +251,11 @@ class Expectation:
 
     @property
     def _is_undefined(self) -> Array | bool:
-        """NaN and Inf have no integer value."""
+        """The integer outputs that may hold anything, since NaN and Inf have no integer value."""
         return False if self.sums.is_finite else (self.sums.forced != 0) | self.sums.may_be_nan
 
-    def _follows_non_finite(self, output: Array, within_limit: Array) -> Array:
+    def _right_with_non_finite(self, output: Array, in_interval: Array) -> Array:
+        """Mark the right elements of a floating-point output, where an operand has NaN or Inf."""
         forced, treatment = self.sums.forced, self.convention.non_finite
         is_nan = np.isnan(output)
         as_forced = (output == forced) | is_nan & np.isnan(forced)
@@ -246,7 +264,7 @@ class Expectation:
             as_forced |= output == np.nan_to_num(forced, posinf=top, neginf=-top)
         elif treatment == "nan-for-inf":
             as_forced |= is_nan
-        right = np.where(forced == 0, within_limit, as_forced)
+        right = np.where(forced == 0, in_interval, as_forced)
         if treatment == "inf-for-nan":
             right |= np.isinf(output) & (np.isnan(forced) | self.sums.may_be_nan)
         if self.convention.algorithm != "direct":

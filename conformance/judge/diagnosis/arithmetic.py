@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from conformance.reference.convention import Convention, NonFinite, Rounding
+from conformance.reference.convention import Accumulator, Algorithm, Convention, NonFinite, Rounding
 from conformance.reference.dtypes import DTYPES, Array
 from conformance.reference.precision import Precision, narrow
 from conformance.reference.sums import Sums
@@ -14,16 +14,17 @@ from conformance.reference.tensors import OUTPUT
 from conformance.reference.tolerance import Expectation
 
 _PRECISIONS: tuple[Precision, ...] = get_args(Precision)
-# An error above this share of a typical partial sum is no rounding of any format that we name.
+# An error above this share of a typical partial sum is too large for any format's rounding.
 _GROSS = 2.0**-3
 # A transform's noise, in roundoffs of a typical partial sum.
-_NOISE = {"fft": 2.0**6, "winograd": 2.0**11}
-_COARSEST_FIRST = ("bfloat16", "float16", "float32")
-# Rounding errors within this factor of the largest are found all over an output.
-_ALIKE = 32
-# A format explains the errors if it leaves no more than this share of them.
+_TRANSFORM_NOISE: dict[Algorithm, float] = {"fft": 2.0**6, "winograd": 2.0**11}
+_COARSEST_FIRST: tuple[Accumulator, ...] = ("bfloat16", "float16", "float32")
+# An error counts as large if it is within this factor of the output's largest.
+_LARGE_ERROR_FACTOR = 32
+# A format explains the errors if emulating it leaves no more than this share of them.
 _EXPLAINED = 0.5
-_ROUNDED = ("precision", "narrowed", "output_precision")
+# The fields whose effect can be computed. That of an accumulator or a transform is only bounded.
+_RECOMPUTABLE = ("precision", "narrowed", "output_precision")
 
 
 def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
@@ -48,31 +49,35 @@ def variations(expectation: Expectation, output: Array) -> Iterator[Convention]:
         yield from _precisions(expectation, output.astype(np.float64))
 
 
-def is_telling(varied: Expectation, output: Array) -> bool:
-    """Refuse a narrower format whose limit would accept zeros as readily as this output."""
-    if varied.convention.accumulator:  # Its noise has been held to a tighter bound already.
+def is_tight_enough(varied: Expectation, output: Array) -> bool:
+    """Say whether it means anything that `varied` accepts this output.
+
+    It means nothing if the tolerance is so wide that zeros would pass in place of the output.
+    """
+    if varied.convention.accumulator:  # `_accumulators` has applied a tighter bound already.
         return True
     return not (varied.accepts(np.zeros_like(output)) and output.any())
 
 
-def looks_like_rounding(plain: Expectation, varied: Expectation, output: Array) -> bool:
-    """A narrower format brings a wider tolerance, which would also cover a small local fault.
+def looks_like_rounding(baseline: Expectation, varied: Expectation, output: Array) -> bool:
+    """Say whether the errors under `baseline` look like those of the precision in `varied`.
 
-    So it must either account for the errors themselves, or they must be all over the output.
+    A narrower format brings a wider tolerance, which would also cover a small local fault. So the
+    format must either account for the errors, or the errors must be all over the output.
     """
-    errors, convention = _errors(plain, output), varied.convention
-    if _misfit(varied, output) <= _EXPLAINED * _misfit(plain, output):
+    errors, convention = _errors(baseline, output), varied.convention
+    if _mean_error(varied, output) <= _EXPLAINED * _mean_error(baseline, output):
         return True
-    # Operands and outputs are rounded in a way that can be computed, and a sum is not.
-    narrows_sums = convention.precision and OUTPUT.dtype(plain.sums.problem).name == "float64"
-    if not narrows_sums and convention.without(*_ROUNDED) == plain.convention:
+    # Rounded operands and outputs can be recomputed, so they had to pass the test above. In
+    # float64, narrower operands also imply a float32 accumulator, which cannot be recomputed.
+    narrows_sums = convention.precision and OUTPUT.dtype(baseline.sums.problem).name == "float64"
+    if not narrows_sums and convention.without(*_RECOMPUTABLE) == baseline.convention:
         return False
-    typical = plain.sums.root_sum_of_squares + np.abs(plain.sums.values)
+    typical = baseline.sums.typical_partial_sum
     return _is_everywhere(errors) or _is_everywhere(np.nan_to_num(errors / typical, posinf=0))
 
 
-def _misfit(expectation: Expectation, output: Array) -> float:
-    """Return the typical size of the errors that an expectation leaves."""
+def _mean_error(expectation: Expectation, output: Array) -> float:
     return float(_errors(expectation, output).mean())
 
 
@@ -81,65 +86,108 @@ def _errors(expectation: Expectation, output: Array) -> Array:
 
 
 def _is_everywhere(errors: Array) -> bool:
-    is_large = _ALIKE * errors > errors.max()
+    """Say whether large errors are common, and reach most indices along every axis."""
+    is_large = _LARGE_ERROR_FACTOR * errors > errors.max()
     axes = range(errors.ndim)
     lines = [is_large.any(axis=tuple(other for other in axes if other != axis)) for axis in axes]
     return bool(is_large.mean() > 1 / 8 and all(line.mean() > 1 / 2 for line in lines))
 
 
 def _precisions(expectation: Expectation, output: Array) -> Iterator[Convention]:
+    """Yield the losses of precision that could explain a floating-point output of finite sums."""
     sums, dtype = expectation.sums, OUTPUT.dtype(expectation.sums.problem)
-    error = np.abs(output - sums.values)
     is_whole = bool((np.rint(output) == output).all())
     if expectation.is_exact and is_whole and sums.bound <= DTYPES["bfloat16"].exact_up_to:
-        return
-    typical = sums.root_sum_of_squares + np.abs(sums.values)
-    half = DTYPES["float16"]
-    leaves_half = max(sums.bound, sums.data_peak) > half.highest or typical.max() < 1e-3
-    is_close = bool((error <= _GROSS * typical).all())
-    if not (is_close or leaves_half):
+        return  # Even the narrowest format holds these sums exactly.
+    errors = np.abs(output - sums.values)
+    is_close = bool((errors <= _GROSS * sums.typical_partial_sum).all())
+    # Rounding cannot make a gross error, but overflow or underflow in a narrower range can.
+    if not (is_close or _strains_float16_range(sums)):
         return
     tried = _PRECISIONS if is_close else ("float16", "float32")
-    noise_per_roundoff = 2 * math.sqrt(sums.problem.terms + 1) * typical
-    # Any narrowing brings a float32 accumulator along, which alone would make a mild one fit.
-    if dtype.name == "float64" and (error <= DTYPES["float32"].roundoff * noise_per_roundoff).all():
+    # Every narrower format implies a float32 accumulator. If that alone covers the errors, a
+    # format such as TF32 could fit as well, for the wrong reason.
+    float32 = DTYPES["float32"]
+    if dtype.name == "float64" and (errors <= float32.roundoff * _noise_per_roundoff(sums)).all():
         tried = ("float32",)
-    narrower = [p for p in tried if _is_narrower(p, dtype.name)]
-    held = [p for p in narrower if p != dtype.name and np.array_equal(narrow(output, p), output)]
-    coarsest_first = sorted(held, key=lambda p: (p.endswith("ties-away"), -held.index(p)))
-    felt_by = {p: _changed_operands(sums, p) for p in narrower}
-    felt = [p for p in narrower if felt_by[p]]
-    # Where the output too fits the format, that tells float16 from TF32.
-    yield from (
-        Convention(precision=p, narrowed="all", output_precision=p) for p in felt if p in held
+    formats = [p for p in tried if _is_narrower(p, dtype.name)]
+    output_formats = [
+        p for p in formats if p != dtype.name and np.array_equal(narrow(output, p), output)
+    ]
+    yield from _rounded_tensors(sums, formats, output_formats)
+    # The remaining errors cannot be recomputed, only bounded. A worst-case bound would also cover
+    # a term that was left out of a long sum, so the errors must be as small as noise.
+    yield from _accumulators(sums, errors, output_formats)
+    if not (sums.is_integral and is_whole):  # A transform would have left fractions.
+        yield from _transforms(sums, errors)
+
+
+def _strains_float16_range(sums: Sums) -> bool:
+    """Say whether the numbers are large enough to overflow float16, or small enough to vanish."""
+    may_overflow = max(sums.bound, sums.data_peak) > DTYPES["float16"].highest
+    return bool(may_overflow or sums.typical_partial_sum.max() < 1e-3)
+
+
+def _noise_per_roundoff(sums: Sums) -> Array:
+    """Return a bound on each sum's likely error, in roundoffs of the accumulator."""
+    return 2 * math.sqrt(sums.problem.terms + 1) * sums.typical_partial_sum
+
+
+def _rounded_tensors(
+    sums: Sums, formats: list[Precision], output_formats: list[Precision]
+) -> Iterator[Convention]:
+    """Yield the ways to round operands or the output to one of these formats.
+
+    `output_formats` are those of `formats` in which every value of the output is representable.
+    """
+    changed = {p: _changed_operands(sums, p) for p in formats}
+    operand_formats = [p for p in formats if changed[p]]
+    # float16 and TF32 round operands alike, so the output's format is what tells them apart.
+    for p in operand_formats:
+        if p in output_formats:
+            yield Convention(precision=p, narrowed="all", output_precision=p)
+    yield from (Convention(precision=p) for p in operand_formats if changed[p] != {"bias"})
+    coarsest_first = sorted(
+        output_formats, key=lambda p: (p.endswith("ties-away"), -output_formats.index(p))
     )
-    yield from (Convention(precision=p) for p in felt if felt_by[p] != {"bias"})
     yield from (Convention(output_precision=p) for p in coarsest_first)
-    yield from (Convention(precision=p, narrowed="all") for p in felt)
+    yield from (Convention(precision=p, narrowed="all") for p in operand_formats)
     for only in "kernel", "input", "bias":
-        yield from (Convention(precision=p, narrowed=only) for p in felt if only in felt_by[p])
-    # The rest cannot be recomputed, only bounded. A worst-case bound would also cover a term that
-    # was left out of a long sum, so the error must look like noise as well.
-    for name in "float32", "float16", "bfloat16":
-        accumulator = DTYPES[name]
-        noise = accumulator.roundoff * noise_per_roundoff
-        if sums.is_integral:
-            noise[typical <= accumulator.exact_up_to] = 0
-        # A sum that is kept in a format comes out in it, and the narrowest such one is the sign.
-        fits = name == next((p for p in _COARSEST_FIRST if p in held or p == dtype.name), None)
-        fits &= name in held or name != "float32"
-        if fits and (error <= noise).all() and (noise < np.abs(sums.values)).any():
-            yield Convention(accumulator=name)
-    for algorithm, roundoffs in _NOISE.items():
+        yield from (Convention(precision=p, narrowed=only) for p in formats if only in changed[p])
+
+
+def _accumulators(
+    sums: Sums, errors: Array, output_formats: list[Precision]
+) -> Iterator[Convention]:
+    """Yield the narrow accumulator whose noise covers the errors, if there is one.
+
+    A sum is representable in the format in which it was kept. So the only suspect is the coarsest
+    format in which the whole output is representable.
+    """
+    dtype = OUTPUT.dtype(sums.problem)
+    name = next((p for p in _COARSEST_FIRST if p in output_formats or p == dtype.name), None)
+    if name is None or name == dtype.name == "float32":  # float32 is then the usual accumulator.
+        return
+    noise = DTYPES[name].roundoff * _noise_per_roundoff(sums)
+    if sums.is_integral:
+        noise[sums.typical_partial_sum <= DTYPES[name].exact_up_to] = 0
+    if (errors <= noise).all() and (noise < np.abs(sums.values)).any():
+        yield Convention(accumulator=name)
+
+
+def _transforms(sums: Sums, errors: Array) -> Iterator[Convention]:
+    """Yield each algorithm, FFT or Winograd, whose noise covers the errors."""
+    dtype, summing = OUTPUT.dtype(sums.problem), _noise_per_roundoff(sums).max()
+    for algorithm, roundoffs in _TRANSFORM_NOISE.items():
         # A transform amplifies what varies from pixel to pixel, and not what they have in common.
-        amplified = roundoffs * sums.root_sum_of_squares.max() + noise_per_roundoff.max()
-        noise = 2 * dtype.accumulator.roundoff * amplified + dtype.roundoff * typical
-        if not (sums.is_integral and is_whole) and (error <= noise).all():
-            yield Convention(algorithm=algorithm)  # type: ignore[arg-type]
+        amplified = roundoffs * sums.root_sum_of_squares.max() + summing
+        noise = 2 * dtype.accumulator.roundoff * amplified
+        if (errors <= noise + dtype.roundoff * sums.typical_partial_sum).all():
+            yield Convention(algorithm=algorithm)
 
 
 def _changed_operands(sums: Sums, precision: Precision) -> set[str]:
-    """Name the operands that this format cannot hold. Narrowing another would explain nothing."""
+    """Name the operands that rounding to this format changes. Only those can explain an error."""
     return {
         name
         for name, tensor in sums.tensors.items()
@@ -148,6 +196,7 @@ def _changed_operands(sums: Sums, precision: Precision) -> set[str]:
 
 
 def _is_narrower(precision: Precision, dtype: str) -> bool:
+    """Say whether a backend that works in this dtype could lose precision through this format."""
     if dtype == "float64":
         return True
     name = precision.partition("-")[0]

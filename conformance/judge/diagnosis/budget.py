@@ -7,6 +7,8 @@ from conformance.reference.convention import CAUSES, Cause
 EVERY_CAUSE = frozenset(CAUSES)
 
 FULL_SEARCHES = 100
+# Past that, a failure that the causes found so far do not explain is a miss. The first
+# `FULL_SEARCHES // 2` misses still get a full search, and then one in this many does.
 _THEN_ONE_IN = 32
 
 
@@ -32,4 +34,5 @@ class SearchBudget:
         yield EVERY_CAUSE
 
     def note(self, causes: Iterable[Cause]) -> None:
+        """Record causes that were found, so that later searches try them first."""
         self._found |= frozenset(causes)

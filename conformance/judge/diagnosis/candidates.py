@@ -1,11 +1,15 @@
-"""Rule out conventions by the thousand, on one element of the output at a time.
+"""Rule out candidate conventions by the thousand, on one element of the output at a time.
 
-One matrix product evaluates every pairing of a left and a right half. The survivors only rules out:
-what survives it is still checked against the whole output.
+A candidate pairs a data side with a weight side (see `element.py`), and one matrix product
+evaluates every pair. The filter can only rule candidates out. Each survivor is still checked
+against the whole output.
+
+The cost of a candidate is its number of causes. A sample is the index of one output element.
 """
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,19 +25,32 @@ from conformance.reference.tensors import OUTPUT
 
 # Wide enough to let through any rounding that diagnosis can name, down to bfloat16's.
 _ROUNDING = 2.0**-6
-_FEWEST_HALVES = 64
+# This many data sides are tried however little effort is allowed.
+_FEWEST_DATA_SIDES = 64
 _LONG_SUM = 256
-# With more survivors than this, many share a half, which is then worked out once.
-_MANY = 256
+# With more survivors than this, many share a side, so it is quicker to evaluate each side once.
+_MANY_SURVIVORS = 256
+# The rows of the table of survivors, which has a column for each candidate.
+_DATA_SIDE, _WEIGHT_SIDE, _COST, _MASK = range(4)
 
 
 @lru_cache(maxsize=512)
 def mask_of(causes: tuple[Cause, ...]) -> int:
+    """Return a set of causes as an integer with one bit for each."""
     return sum(1 << CAUSES.index(cause) for cause in causes)
 
 
+class _Sides(NamedTuple):
+    """All the data sides or all the weight sides that are tried, the cheapest first."""
+
+    choices: Array
+    """A column for each side, which holds its index into each list of options."""
+    costs: Array
+    masks: Array
+
+
 class CandidateFilter:
-    """The candidates with so many causes that have survived so far, the simplest first."""
+    """The candidates that fit every sample so far, the simplest first."""
 
     def __init__(
         self,
@@ -44,9 +61,10 @@ class CandidateFilter:
         effort: int,
         sample: Shape,
     ) -> None:
-        """Test the candidates on a first sample.
+        """Start with every candidate whose cost is in `costs`, and test those on a first sample.
 
-        `effort` bounds the numbers gathered, and the most complicated candidates give way to it.
+        `effort` bounds how many numbers are gathered for one sample. The data sides with the most
+        causes are left out to keep within it.
         """
         self._evaluator, self._placements = evaluator, placements
         self._geometry = np.array([(*p.stride, *p.dilation, *p.before) for p in placements])
@@ -54,75 +72,76 @@ class CandidateFilter:
         self._scale = float(finite.mean()) if finite.size else 0.0
         self._is_whole = bool((np.rint(finite) == finite).all())
         self._most_slack = _most_slack(evaluator.sums, finite)
-        most = costs[-1]
-        left, left_costs, left_masks = _combine([placements, *evaluator.left_options], most)
-        self._right, right_costs, right_masks = _combine(evaluator.right_options, most)
-        affordable = max(effort // max(evaluator.problem.terms, 1), _FEWEST_HALVES)
-        self._left, left_costs = left[:, :affordable], left_costs[:affordable]
+        data = _combine([placements, *evaluator.data_options], costs[-1])
+        affordable = max(effort // max(evaluator.problem.terms, 1), _FEWEST_DATA_SIDES)
+        self._data = _Sides(*[array[..., :affordable] for array in data])
+        self._weights = _combine(evaluator.weight_options, costs[-1])
         self._survivors: Array = np.zeros((4, 0), int)
-        """Columns of: left half, right half, number of causes, mask of causes."""
-        if not (self._left.size and self._right.size):
-            return
-        patches, targets, unknown = evaluator.patches(self._geometry, self._left, sample)
-        weights, biases = evaluator.rows(self._right, sample)
-        left_ends, right_ends = (
-            c.searchsorted(np.arange(most + 2)) for c in (left_costs, right_costs)
-        )
-        pairs = []
-        for cost in range(most + 1):
-            rows = slice(left_ends[cost], left_ends[cost + 1])
-            columns = slice(right_ends[max(costs[0] - cost, 0)], right_ends[most - cost + 1])
-            values = evaluator.finish(patches[rows] @ weights[columns].T, biases[columns], sample)
-            lefts, rights = (
-                self._is_near(values, targets[rows, None]) | unknown[rows, None]
-            ).nonzero()
-            pairs.append((lefts + rows.start, rights + columns.start))
-        lefts, rights = (np.concatenate(side) for side in zip(*pairs, strict=True))
-        totals, masks = (
-            left_costs[lefts] + right_costs[rights],
-            left_masks[lefts] | right_masks[rights],
-        )
-        self._survivors = np.array([lefts, rights, totals, masks])[:, totals.argsort(kind="stable")]
+        if self._data.choices.size and self._weights.choices.size:
+            self._survivors = self._test_every_pair(costs, sample)
 
     def __len__(self) -> int:
         return int(self._survivors.shape[1])
 
     @property
     def simplest_cost(self) -> int:
-        return int(self._survivors[2, 0])
+        return int(self._survivors[_COST, 0])
 
     def test(self, sample: Shape) -> None:
         """Keep the candidates that also give the right value at this index of the output."""
-        evaluator, (lefts, rights) = self._evaluator, self._survivors[:2]
-        if len(lefts) > _MANY:
-            patches, targets, unknown = evaluator.patches(self._geometry, self._left, sample)
-            weights, biases = evaluator.rows(self._right, sample)
-            values = evaluator.finish((patches @ weights.T)[lefts, rights], biases[rights], sample)
-            targets, unknown = targets[lefts], unknown[lefts]
+        evaluator, data, weights = self._evaluator, self._data.choices, self._weights.choices
+        in_data, in_weights = self._survivors[_DATA_SIDE], self._survivors[_WEIGHT_SIDE]
+        if len(self) > _MANY_SURVIVORS:
+            patches, targets, unknown = evaluator.patches(self._geometry, data, sample)
+            rows, biases = evaluator.weight_rows(weights, sample)
+            sums, biases = (patches @ rows.T)[in_data, in_weights], biases[in_weights]
+            targets, unknown = targets[in_data], unknown[in_data]
         else:
-            patches, targets, unknown = evaluator.patches(
-                self._geometry, self._left[:, lefts], sample
-            )
-            weights, biases = evaluator.rows(self._right[:, rights], sample)
-            values = evaluator.finish((patches * weights).sum(axis=1), biases, sample)
+            patches, targets, unknown = evaluator.patches(self._geometry, data[:, in_data], sample)
+            rows, biases = evaluator.weight_rows(weights[:, in_weights], sample)
+            sums = (patches * rows).sum(axis=1)
+        values = evaluator.finish(sums, biases, sample)
         self._survivors = self._survivors[:, self._is_near(values, targets) | unknown]
 
     def pop(self) -> tuple[Convention, int]:
         """Remove the simplest candidate, and return it with the mask of its causes."""
-        evaluator, (left, right, _, mask) = self._evaluator, self._survivors[:, 0].tolist()
+        evaluator = self._evaluator
+        in_data, in_weights, _, mask = self._survivors[:, 0].tolist()
         self._survivors = self._survivors[:, 1:]
-        placement, *choices = self._left[:, left].tolist() + self._right[:, right].tolist()
+        placement, *choices = self._data.choices[:, in_data].tolist()
+        choices += self._weights.choices[:, in_weights].tolist()
         convention = convention_of(
             self._placements[placement], evaluator.problem, evaluator.shape[2:]
         )
-        for options, choice in zip(
-            evaluator.left_options + evaluator.right_options, choices, strict=True
-        ):
+        option_lists = evaluator.data_options + evaluator.weight_options
+        for options, choice in zip(option_lists, choices, strict=True):
             convention |= options[choice].convention
         return convention, mask
 
     def drop_supersets(self, mask: int) -> None:
-        self._survivors = self._survivors[:, self._survivors[3] & mask != mask]
+        """Remove the candidates that have all of these causes, with or without others."""
+        self._survivors = self._survivors[:, self._survivors[_MASK] & mask != mask]
+
+    def _test_every_pair(self, costs: range, sample: Shape) -> Array:
+        """Return the table of the pairs of sides that have one of these costs and fit a sample."""
+        evaluator, data, weights, most = self._evaluator, self._data, self._weights, costs[-1]
+        patches, targets, unknown = evaluator.patches(self._geometry, data.choices, sample)
+        rows, biases = evaluator.weight_rows(weights.choices, sample)
+        # The sides are sorted by cost, so those of cost `c` are `starts[c]:starts[c + 1]`.
+        data_starts = data.costs.searchsorted(np.arange(most + 2))
+        weight_starts = weights.costs.searchsorted(np.arange(most + 2))
+        pairs = []
+        for cost in range(most + 1):
+            own = slice(data_starts[cost], data_starts[cost + 1])
+            partners = slice(weight_starts[max(costs[0] - cost, 0)], weight_starts[most - cost + 1])
+            values = evaluator.finish(patches[own] @ rows[partners].T, biases[partners], sample)
+            fits = self._is_near(values, targets[own, None]) | unknown[own, None]
+            in_own, in_partners = fits.nonzero()
+            pairs.append((in_own + own.start, in_partners + partners.start))
+        in_data, in_weights = (np.concatenate(side) for side in zip(*pairs, strict=True))
+        totals = data.costs[in_data] + weights.costs[in_weights]
+        masks = data.masks[in_data] | weights.masks[in_weights]
+        return np.array([in_data, in_weights, totals, masks])[:, totals.argsort(kind="stable")]
 
     def _is_near(self, values: Array, targets: Array) -> Array:
         """Say where some arithmetic that diagnosis knows could turn the value into the target."""
@@ -145,7 +164,12 @@ class CandidateFilter:
 
 
 def _most_slack(sums: Sums, output: Array) -> float:
-    """In a long sum of like signs, every convention is near, but rounded operands average out."""
+    """Return a cap on the slack of `_is_near`, or infinity for none.
+
+    In a long sum of like signs, a slack relative to the result would let every candidate through.
+    The errors of rounded operands average out in such a sum, so much less is enough. That does not
+    hold if the output itself may have been rounded to a narrow format.
+    """
     terms = sums.problem.terms
     is_narrow = np.array_equal(narrow(output.astype(np.float64), "tf32"), output)
     if terms < _LONG_SUM or sums.is_integral or is_narrow:
@@ -154,25 +178,20 @@ def _most_slack(sums: Sums, output: Array) -> float:
     return float(2 * _ROUNDING * sums.root_sum_of_squares.max() + summing)
 
 
-def _combine(
-    factors: Sequence[Sequence[Option | Placement]], most: int
-) -> tuple[Array, Array, Array]:
-    """Return every choice of one option from each factor with at most so many causes in all.
-
-    The choices are columns, sorted by their number of causes, which is returned with their masks.
-    """
-    masks = tuple([tuple([mask_of(option.causes) for option in factor]) for factor in factors])
-    return _combine_masks(masks, most)
+def _combine(option_lists: Sequence[Sequence[Option | Placement]], most: int) -> _Sides:
+    """Return every way to choose one option from each list, with at most `most` causes in all."""
+    masks = [tuple([mask_of(option.causes) for option in options]) for options in option_lists]
+    return _combine_masks(tuple(masks), most)
 
 
 @lru_cache(maxsize=1024)
-def _combine_masks(factors: tuple[tuple[int, ...], ...], most: int) -> tuple[Array, Array, Array]:
+def _combine_masks(mask_lists: tuple[tuple[int, ...], ...], most: int) -> _Sides:
     choices: Array = np.zeros((0, 1), int)
     costs, masks = np.zeros(1, int), np.zeros(1, int)
-    for factor in factors:
-        totals = costs[:, None] + np.array([mask.bit_count() for mask in factor])
+    for options in mask_lists:
+        totals = costs[:, None] + np.array([mask.bit_count() for mask in options])
         earlier, own = (totals <= most).nonzero()
         choices = np.vstack([choices[:, earlier], own])
-        costs, masks = totals[earlier, own], masks[earlier] | np.array(factor)[own]
+        costs, masks = totals[earlier, own], masks[earlier] | np.array(options)[own]
     order = costs.argsort(kind="stable")
-    return choices[:, order], costs[order], masks[order]
+    return _Sides(choices[:, order], costs[order], masks[order])

@@ -1,9 +1,9 @@
-"""One element of the output under many conventions at once.
+"""Compute one element of the output under many candidate conventions at once.
 
-The operator is bilinear, so an element is the dot product of a patch of the data, which one half
-of a convention picks, and a row of weights, which the other half picks. A left half is a
-placement, a border, an image layout and a routing. A right half is a kernel layout, a flip and a
-bias. Each is given as a column of indices into the lists of options.
+The operator is bilinear, so an element is the dot product of a patch of the data and a row of
+weights. A candidate therefore splits into two independent sides. The data side picks the patch: it
+is a placement, a border, an image layout and a routing. The weight side picks the row: it is a
+kernel layout, a flip and a bias. A side is given as a column of indices into the lists of options.
 """
 
 import math
@@ -14,7 +14,7 @@ from typing import TypeVar
 import numpy as np
 
 from conformance.judge.diagnosis import tensor_options
-from conformance.judge.diagnosis.tensor_options import PLAIN, Option
+from conformance.judge.diagnosis.tensor_options import UNCHANGED, Option
 from conformance.reference.convention import Cause, Convention, bias_added, mirror, restore_output
 from conformance.reference.dtypes import Array
 from conformance.reference.geometry import BORDERS, ZERO, pixel_at
@@ -31,7 +31,11 @@ K = TypeVar("K")
 
 
 class ElementEvaluator:
-    """The layouts must all give the kernel one shape, and the restored output one shape."""
+    """Lists the options of both sides, and gathers their numbers for one element of the output.
+
+    All the given layouts must give the kernel the same shape, and the restored output the same
+    shape.
+    """
 
     def __init__(
         self,
@@ -48,13 +52,13 @@ class ElementEvaluator:
         problem = self.problem = instance.problem
         sums = self.sums = instance.expectation().sums
         self.least_cost = len(kernel_layouts[0].causes + image_layouts[0].causes)
-        """The causes that it takes to have these shapes at all."""
+        """The number of causes needed just to give the kernel and the output these shapes."""
         kernel = confuse(instance.operands.kernel, kernel_layouts[0].convention.kernel_layout)
         self._taps = kernel.shape[2:]
         flips = only_allowed(tensor_options.flips(self._taps, declared.flip))
-        if problem.op == "grad-kernel":  # The kernel is the output here, so that is what moves.
+        if problem.op == "grad-kernel":  # The output is a kernel, so kernel options apply to it.
             image_layouts = tensor_options.product(image_layouts, kernel_layouts, flips)
-            kernel_layouts, flips, self._taps = [PLAIN], [PLAIN], sums.weights.shape[2:]
+            kernel_layouts, flips, self._taps = [UNCHANGED], [UNCHANGED], sums.weights.shape[2:]
         is_routed = problem.op == "conv" and not allowed.isdisjoint(("channel-order", "groups"))
         self._routing = tensor_options.routings(
             problem.channels, problem.filters, problem.groups, is_routed
@@ -63,8 +67,8 @@ class ElementEvaluator:
             only_allowed(tensor_options.borders(problem)),
             only_allowed(tensor_options.biases(problem)),
         )
-        self.left_options = [borders, image_layouts, self._routing.options]
-        self.right_options = [kernel_layouts, flips, biases]
+        self.data_options = [borders, image_layouts, self._routing.options]
+        self.weight_options = [kernel_layouts, flips, biases]
 
         self._borders = np.array(
             [BORDERS.index(o.convention.border or problem.border) for o in borders]
@@ -88,18 +92,20 @@ class ElementEvaluator:
             [bias_added(o.convention, problem, bias) for o in biases], bias.dtype
         )
 
-    def patches(self, geometry: Array, left: Array, sample: Shape) -> tuple[Array, Array, Array]:
-        """Return each left half's patch, its target, and whether this sample says nothing of it.
+    def patches(self, geometry: Array, sides: Array, sample: Shape) -> tuple[Array, Array, Array]:
+        """Return a patch, a target and an `unknown` flag for each data side.
 
-        `geometry` has a row for each placement: its strides, dilations and leading pads.
+        The target is the backend's value that the patch should produce. `unknown` is true where
+        this sample cannot test the side. `geometry` has a row for each placement: its strides,
+        dilations and leading pads.
         """
-        placement, border, layout, routing = left
+        placement, border, layout, routing = sides
         problem, (item, channel, *position) = self.problem, sample
         rows: Array
-        lands: Array | int = channel
+        writes: Array | int = channel
         if problem.op == "conv":
             rows = item * problem.channels + self._routing.reads[routing, channel]
-            lands = self._routing.lands[routing, channel]
+            writes = self._routing.writes[routing, channel]
         elif problem.op == "grad-kernel":
             group = item // (problem.filters // problem.groups)
             source = group * (problem.channels // problem.groups) + channel
@@ -111,14 +117,14 @@ class ElementEvaluator:
         starts = rows * plane + (self._data_of[layout] * self._data[0].size)[:, None]
         patches = self._data.take(starts[:, :, None] + np.maximum(pixels, 0)[:, None, :])
         patches *= (pixels >= 0)[:, None, :]
-        targets = self._outputs[self._output_of[layout], item, lands, *position]
-        # The sums leave out NaN and Inf, so an element that one of them reached tells nothing.
+        targets = self._outputs[self._output_of[layout], item, writes, *position]
+        # The sums leave out NaN and Inf, so an element that holds one cannot test a candidate.
         unknown |= np.isinf(targets) if self.sums.is_finite else ~np.isfinite(targets)
         return patches.reshape(len(targets), -1), targets, unknown
 
-    def rows(self, right: Array, sample: Shape) -> tuple[Array, Array]:
-        """Return each right half's weights, in the order of a patch, and its bias."""
-        layout, flip, bias = right
+    def weight_rows(self, sides: Array, sample: Shape) -> tuple[Array, Array]:
+        """Return each weight side's weights, in the order of a patch, and its bias."""
+        layout, flip, bias = sides
         problem, (item, channel, *_) = self.problem, sample
         if problem.op == "conv":
             rows = self._weights[:, channel]
@@ -135,7 +141,10 @@ class ElementEvaluator:
         return np.asarray(self.sums.epilogue.at(sample).replacing({BIAS.name: biases}).value(sums))
 
     def _pixels(self, geometry: Array, borders: Array, position: list[int]) -> tuple[Array, Array]:
-        """Return the flat index of the pixel under each weight, negative where there is none."""
+        """Return the flat index of the pixel under each weight, negative where there is none.
+
+        Also return a mask of the data sides for which those pixels do not give the whole element.
+        """
         op, rank = self.problem.op, self.problem.rank
         flat = np.zeros((len(geometry), 1), np.int64)
         unknown = np.zeros(len(geometry), bool)
@@ -148,7 +157,7 @@ class ElementEvaluator:
             else:
                 pixels, gap = np.divmod(at + before - steps * dilation, stride)
                 pixels[(gap != 0) | (pixels < 0) | (pixels >= size)] = _NO_PIXEL
-                # A border adds to the gradient of pixels near an edge, which is not followed here.
+                # A border adds to the gradient of pixels near an edge, which is not modelled here.
                 length = self.shape[2 + number]
                 after = (size - 1) * stride + (count - 1) * dilation + 1 - before - length
                 is_near_edge = min(at, length - 1 - at) <= np.maximum(before, after)[:, 0]
@@ -158,6 +167,7 @@ class ElementEvaluator:
         return flat, unknown
 
     def _filters_of(self, channel: int) -> Array:
+        """Return the filters of the group that this channel of the image belongs to."""
         problem = self.problem
         count = problem.filters // problem.groups
         return channel // (problem.channels // problem.groups) * count + np.arange(count)
@@ -173,6 +183,7 @@ def _look_up(cells: Array, size: int, borders: Array) -> Array:
 
 @lru_cache(maxsize=512)
 def _table(size: int, reach: int) -> Array:
+    """Return the pixel at each position from `-reach` up to `reach`, with a row for each border."""
     return _under_each_border(np.arange(-reach, reach), size)
 
 

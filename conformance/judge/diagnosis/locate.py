@@ -12,7 +12,10 @@ _MOST_LISTED = 6
 
 
 def locate(expectation: Expectation, output: Array) -> str:
-    """The output must have the expected shape, and some wrong element."""
+    """Return sentences that say how many values are wrong, where they are, and by how much.
+
+    The output must have the expected shape, and at least one wrong element.
+    """
     wrong, problem = expectation.wrong(output), expectation.sums.problem
     leading = ("batch item", "output channel")
     if problem.op == "grad-kernel":
@@ -33,6 +36,7 @@ def locate(expectation: Expectation, output: Array) -> str:
 
 
 def _is_off_by_channel(expectation: Expectation, output: Array) -> bool:
+    """Say whether each channel is off by a constant, and the constants differ between channels."""
     if output.shape[1] < 2 or output.size < 4 * output.shape[1]:
         return False
     with np.errstate(all="ignore"):
@@ -47,6 +51,7 @@ def _is_off_by_channel(expectation: Expectation, output: Array) -> bool:
 
 
 def _indices(noun: str, indices: list[int], length: int) -> str:
+    """Describe sorted indices along one axis, such as "rows 2 to 5" or "every 2nd row from 1"."""
     first, last, count = indices[0], indices[-1], len(indices)
     if count == 1:
         return f"{noun} {first}" + " (the last)" * (first == length - 1)
@@ -67,7 +72,7 @@ def _ordinal(number: int) -> str:
 
 
 def _rim(wrong: Array) -> list[str]:
-    """Notice errors that keep to the edges, which no single axis shows."""
+    """Describe errors that keep to the edges of the image, which no single axis shows."""
     plane = wrong.any(axis=(0, 1))
     indices = np.nonzero(plane)
     gaps = [np.minimum(index, n - 1 - index) for index, n in zip(indices, plane.shape, strict=True)]
@@ -76,23 +81,23 @@ def _rim(wrong: Array) -> list[str]:
 
 
 def _how_far(expectation: Expectation, output: Array, wrong: Array) -> str:
+    """Describe the worst error, and any pattern that all the wrong values follow."""
     places = np.flatnonzero(wrong)
     with np.errstate(all="ignore"):
         actual, expected = (a.ravel()[places].astype(float) for a in (output, expectation.values))
         errors = actual - expected
         worst = int(np.where(np.isnan(errors), np.inf, np.abs(errors)).argmax())
         index = tuple([int(i) for i in np.unravel_index(places[worst], wrong.shape)])
-        limit = (
-            expectation.limit if isinstance(expectation.limit, float) else expectation.limit[index]
-        )
-        excess = abs(errors[worst]) / np.float64(limit)
+        tolerances = expectation.limit
+        tolerance = tolerances if isinstance(tolerances, float) else tolerances[index]
+        excess = abs(errors[worst]) / np.float64(tolerance)
         sentence = f"At {list(index)}, expected {expected[worst]:.9g}, got {actual[worst]:.9g}"
-        if limit == 0:
+        if tolerance == 0:
             sentence += "; this sum needs no rounding"
         elif excess < 1:
             sentence += "; that alone would pass, but together the errors exceed likely rounding"
         elif np.isfinite(excess):
-            sentence += f"; the error is {excess:.3g} times the tolerance of {limit:.3g}"
+            sentence += f"; the error is {excess:.3g} times the tolerance of {tolerance:.3g}"
         return f"{sentence}.{_pattern(actual, expected, errors) if len(places) > 2 else ''}"
 
 

@@ -1,8 +1,13 @@
-"""Search the conventions for the simplest ones that reproduce an output."""
+"""Search the conventions for the simplest ones that reproduce an output.
+
+The search first asks whether other arithmetic alone explains the output. It then filters candidates
+on a few elements (`candidates.py`), and checks the survivors against the whole output.
+"""
 
 import itertools
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -30,24 +35,30 @@ from conformance.reference.tensors import OUTPUT
 MOST_CAUSES = 3
 """How many causes are combined, beside those that are declared and those of the arithmetic."""
 EFFORT = 1 << 20
-"""The numbers that one pass of the survivors may gather in a run with many cells."""
+"""How many numbers the filter may gather for one sample. This suits a run with many cells."""
 
 _ARITHMETIC = frozenset[Cause]({"overflow", "rounding", "precision", "non-finite"})
 _PRECISION = ("precision", "narrowed", "output_precision", "accumulator", "algorithm")
-_MOST_RIVALS = 6
+# The filter's survivors are checked until this many sets of causes fit.
+_MOST_FITS = 6
+# How many survivors of one filter are checked against the whole output.
 _MOST_CHECKS = 24
+# How many candidates are also tried with other floating-point arithmetic.
 _MOST_VARIED = 4
 _MOST_SAMPLES = 5
+# A fit is conclusive if the output has this many more distinct errors than the fit has causes.
+_SPARE_EVIDENCE = 2
 
 
 class Diagnosis(NamedTuple):
     conventions: tuple[Convention, ...] = ()
-    """Each fits the whole output, with other causes or another border; the simplest is first."""
+    """The conventions that fit, the simplest first. They differ in their causes or their border."""
     is_conclusive: bool = True
-    """False where the output is so small that a convention could fit it by chance."""
+    """False where a convention could fit by chance, as on a very small output."""
     is_exhaustive: bool = True
+    """False where the budget allowed a search for only some of the causes."""
     needs_support: bool = False
-    """Only a wider tolerance makes it fit, so it counts for nothing unless other cases show it."""
+    """The fit rests on a wider tolerance alone, so it counts only if other cases show its cause."""
 
 
 def diagnose(
@@ -57,6 +68,7 @@ def diagnose(
     budget: SearchBudget | None = None,
     effort: int = EFFORT,
 ) -> Diagnosis:
+    """Return the simplest conventions that reproduce an output which the reference rejects."""
     problem = instance.problem
     if output.size == 0 or output.ndim != problem.rank + 2 or problem.batch == 0:
         return Diagnosis()
@@ -72,75 +84,110 @@ def diagnose(
 
 
 class _Search:
+    """The search for one output."""
+
     def __init__(self, instance: Instance, output: Array, claims: Claims, effort: int) -> None:
         self._instance, self._problem = instance, instance.problem
         is_native = output.dtype.kind == "f" and output.itemsize > 2
         self._output = output if is_native else output.astype(float)
         self._claims, self._effort = claims, effort
         self._found: dict[int, Convention] = {}
+        """The conventions that fit the whole output, by the mask of their causes."""
+        self._allowed = EVERY_CAUSE
         self._varied = 0
+        """How many candidates have been tried with other floating-point arithmetic."""
         self._wrong: Array | None = None
+        """The elements that the reference rejects, or None if the shape is wrong."""
         if output.shape == self._problem.output_shape:
             expectation = instance.expectation(claims.summing, claims.channel_sums)
             self._wrong = expectation.wrong(self._output)
 
     def run(self, allowed: frozenset[Cause]) -> Diagnosis:
+        """Search among the conventions that have only these causes."""
         if not allowed:
             return Diagnosis()
         self._allowed, self._varied = allowed, 0
-        evidence, plain = self._evidence(), None
+        arithmetic_fit = None
         if self._wrong is not None and allowed & _ARITHMETIC:
-            plain = self._check(REFERENCE)[0]
-        if plain is not None:
-            is_rounding = "precision" in causes_of(plain, self._problem)
-            is_sure = (evidence if is_rounding else self._output.size) > 2
-            # A bound on noise is met by much else, so what can be recomputed is looked for first.
-            is_computed = plain.accumulator is None and plain.algorithm == "direct"
-            if is_sure and is_computed and not self._is_only_covered(plain):
-                return Diagnosis((plain,))
-            self._varied = _MOST_VARIED
-        if self._problem.is_transposed:  # The survivors routes channels for the forward op alone.
-            for causes, convention in tensor_options.reroutings(self._problem.groups):
-                if allowed.issuperset(causes) and self._check(convention)[0] == convention:
-                    self._found.setdefault(mask_of(causes), convention)
-        most = min(len(allowed - _ARITHMETIC), MOST_CAUSES)
-        frames = list(self._frames()) if most else []
-        # One cause is the common case, and much the cheapest to look for.
-        for costs in (
-            [range(2), range(2, most + 1)] if allowed == EVERY_CAUSE else [range(most + 1)]
-        ):
-            for evaluator, frame in frames:
-                self._filter(evaluator, frame, costs, evidence)
-            if any(evidence >= mask.bit_count() + 2 for mask in self._found):
+            arithmetic_fit, _ = self._check(REFERENCE)
+        if arithmetic_fit is not None:
+            if self._ends_the_search(arithmetic_fit):
+                return Diagnosis((arithmetic_fit,))
+            self._varied = _MOST_VARIED  # Another candidate must fit without such help.
+        if self._problem.is_transposed:
+            self._try_reroutings()
+        self._try_candidates()
+        if arithmetic_fit is not None and not (self._found and self._has_evidence_for(1)):
+            self._found = {mask_of(("precision",)): arithmetic_fit, **self._found}
+        return self._conclude(arithmetic_fit) if self._found else Diagnosis()
+
+    def _ends_the_search(self, arithmetic_fit: Convention) -> bool:
+        """Say whether a fit by arithmetic alone is so sure that no other cause need be tried."""
+        is_precision = "precision" in causes_of(arithmetic_fit, self._problem)
+        is_sure = self._has_evidence_for(1) if is_precision else self._output.size > 2
+        # Many faults stay within a bound on noise, so a cause that can be recomputed is preferred.
+        is_computed = arithmetic_fit.accumulator is None and arithmetic_fit.algorithm == "direct"
+        return is_sure and is_computed and not self._only_widens_tolerance(arithmetic_fit)
+
+    def _try_reroutings(self) -> None:
+        """Check each order of channels directly, since the filter varies it only for `conv`."""
+        for causes, convention in tensor_options.reroutings(self._problem.groups):
+            if self._allowed.issuperset(causes) and self._check(convention)[0] == convention:
+                self._found.setdefault(mask_of(causes), convention)
+
+    def _try_candidates(self) -> None:
+        """Filter and check the candidates whose causes are not of the arithmetic."""
+        most = min(len(self._allowed - _ARITHMETIC), MOST_CAUSES)
+        evaluators = list(self._evaluators()) if most else []
+        # One cause is the common case and much the cheapest, so a full search tries that first.
+        is_full = self._allowed == EVERY_CAUSE
+        for costs in [range(2), range(2, most + 1)] if is_full else [range(most + 1)]:
+            for evaluator, kernel_swap in evaluators:
+                if survivors := self._filter(evaluator, kernel_swap, costs):
+                    self._check_survivors(survivors)
+            if any(self._has_evidence_for(mask.bit_count()) for mask in self._found):
                 break
-        if plain is not None and not (self._found and evidence > 2):
-            self._found = {mask_of(("precision",)): plain, **self._found}
-        if not self._found:
-            return Diagnosis()
+
+    def _conclude(self, arithmetic_fit: Convention | None) -> Diagnosis:
+        """Choose the fits to report: those with the fewest causes, or all if none is conclusive."""
         fewest = min(mask.bit_count() for mask in self._found)
-        # An accumulator's noise can pass for a small fault, so other cases must bear it out.
-        is_noise = plain is not None and plain.accumulator and plain in self._found.values()
-        is_conclusive = evidence >= fewest + 2 and not is_noise
+        # A small fault can pass for an accumulator's noise, so other cases must confirm that fit.
+        is_noise = (
+            arithmetic_fit is not None
+            and arithmetic_fit.accumulator
+            and arithmetic_fit in self._found.values()
+        )
+        is_conclusive = self._has_evidence_for(fewest) and not is_noise
         kept = [c for m, c in self._found.items() if not is_conclusive or m.bit_count() == fewest]
         kept.sort(key=lambda convention: len(causes_of(convention, self._problem)))
-        borne_out = [convention for convention in kept if not self._is_only_covered(convention)]
-        tied = [tie for c in borne_out or kept for tie in _with_tied_borders(c, self._problem)]
-        if not borne_out:
+        explaining = [c for c in kept if not self._only_widens_tolerance(c)]
+        tied = [tie for c in explaining or kept for tie in _with_tied_borders(c, self._problem)]
+        if not explaining:
             return Diagnosis(tuple(tied), is_conclusive=False, needs_support=True)
         return Diagnosis(tuple(tied), is_conclusive)
 
-    def _is_only_covered(self, convention: Convention) -> bool:
-        """Say whether a convention's precision covers the errors without explaining them."""
-        plain = convention.without(*_PRECISION)
-        if plain == convention or OUTPUT.dtype(self._problem).is_integer:
+    def _only_widens_tolerance(self, convention: Convention) -> bool:
+        """Say whether a convention's lower precision covers the errors without explaining them."""
+        at_full_precision = convention.without(*_PRECISION)
+        if at_full_precision == convention or OUTPUT.dtype(self._problem).is_integer:
             return False
         _, summing, channel_sums = self._claims
-        pair = (self._instance.expectation(summing | c, channel_sums) for c in (plain, convention))
+        baseline = self._instance.expectation(summing | at_full_precision, channel_sums)
+        varied = self._instance.expectation(summing | convention, channel_sums)
         output = restore_output(convention, self._problem, self._output)
-        return not arithmetic.looks_like_rounding(next(pair), next(pair), output)
+        return not arithmetic.looks_like_rounding(baseline, varied, output)
 
+    def _has_evidence_for(self, cause_count: int) -> bool:
+        """Say whether a fit with this many causes is unlikely to be chance."""
+        return self._evidence >= cause_count + _SPARE_EVIDENCE
+
+    @cached_property
     def _evidence(self) -> int:
-        """Count the independent chances that the output has to refute a convention."""
+        """The number of independent chances that the output has to refute a convention.
+
+        It counts distinct wrong values or distinct errors, whichever are fewer, in a sample of up
+        to 256. In an output of the wrong shape, every value counts as wrong.
+        """
         if self._wrong is None:
             return len(set(self._output.ravel()[:: self._output.size // 256 + 1].tolist()))
         places = np.flatnonzero(self._wrong)
@@ -149,11 +196,15 @@ class _Search:
         errors = values - self._instance.expectation().sums.values.ravel()[places]
         return min(len(set(values.tolist())), len(set(errors.tolist())))
 
-    def _frames(self) -> Iterator[tuple[ElementEvaluator, Convention]]:
-        """Yield the evaluator for each shape that kernel and output may have had, and its cause."""
+    def _evaluators(self) -> Iterator[tuple[ElementEvaluator, Convention]]:
+        """Yield an evaluator for each pair of shapes that the kernel and the output may have had.
+
+        Each comes with a layout that gives the kernel that shape, or with `REFERENCE` if the shape
+        is the case's.
+        """
         problem, allowed = self._problem, self._allowed
-        kernels = {problem.kernel_shape: [tensor_options.PLAIN]}
-        images = {self._output.shape: [tensor_options.PLAIN]}
+        kernels = {problem.kernel_shape: [tensor_options.UNCHANGED]}
+        images = {self._output.shape: [tensor_options.UNCHANGED]}
         if "kernel-layout" in allowed:
             kernels = tensor_options.kernel_layouts(problem.kernel_shape)
         if "input-layout" in allowed:
@@ -162,24 +213,25 @@ class _Search:
             fixed = len(shape) if problem.is_gradient else 2
             if shape[:fixed] == problem.output_shape[:fixed]:
                 layouts, declared = (kernels[taps], images[shape]), self._claims.conventions
-                frame = REFERENCE if taps == problem.kernel_shape else kernels[taps][0].convention
+                is_swapped = taps != problem.kernel_shape
                 yield (
                     ElementEvaluator(self._instance, self._output, *layouts, declared, allowed),
-                    frame,
+                    kernels[taps][0].convention if is_swapped else REFERENCE,
                 )
 
     def _filter(
-        self, evaluator: ElementEvaluator, frame: Convention, costs: range, evidence: int
-    ) -> None:
+        self, evaluator: ElementEvaluator, kernel_swap: Convention, costs: range
+    ) -> CandidateFilter | None:
+        """Return the candidates, with a number of causes in `costs`, that fit a few samples."""
         same, most = self._claims.conventions.same, costs[-1] - evaluator.least_cost
-        candidates = placements(
-            self._problem, frame, evaluator.shape[2:], same, most, self._allowed
+        possible = placements(
+            self._problem, kernel_swap, evaluator.shape[2:], same, most, self._allowed
         )
-        if not candidates:
-            return
+        if not possible:
+            return None
         samples = _samples(evaluator.shape, self._wrong)
         survivors = CandidateFilter(
-            evaluator, candidates, self._output, costs, self._effort, next(samples)
+            evaluator, possible, self._output, costs, self._effort, next(samples)
         )
         for mask in self._found:
             survivors.drop_supersets(mask)
@@ -187,24 +239,34 @@ class _Search:
             if len(survivors) <= 2:
                 break
             survivors.test(sample)
-        # The survivors cannot follow a border into a gradient, so far more is left to check there.
+        return survivors
+
+    def _check_survivors(self, survivors: CandidateFilter) -> None:
+        """Check survivors against the whole output, the simplest first, and record the fits."""
+        # The filter does not model what a border adds to a gradient, so far more survive there.
         for _ in range(_MOST_CHECKS * (8 if self._problem.copies > 1 else 1)):
+            if not survivors or len(self._found) >= _MOST_FITS:
+                return
             fewest = min((mask.bit_count() for mask in self._found), default=MOST_CAUSES)
-            is_settled = survivors and survivors.simplest_cost > fewest and evidence >= fewest + 2
-            if not survivors or is_settled or len(self._found) >= _MOST_RIVALS:
+            if survivors.simplest_cost > fewest and self._has_evidence_for(fewest):
                 return
             candidate, mask = survivors.pop()
             if candidate == REFERENCE:
                 continue
-            convention, refuted_at = self._check(candidate)
+            convention, wrong = self._check(candidate)
             if convention is not None:
                 self._found[mask] = convention
                 survivors.drop_supersets(mask)
-            elif refuted_at is not None and survivors:
-                survivors.test(_middle(refuted_at))
+            elif wrong is not None and survivors:
+                # An element that refutes one survivor is likely to refute others.
+                survivors.test(_middle(wrong))
 
     def _check(self, candidate: Convention) -> tuple[Convention | None, Array | None]:
-        """Return the candidate with the arithmetic under which it fits, or else where it fails."""
+        """Check a candidate against the whole output, with other arithmetic if it needs that.
+
+        Return `(the convention that fits, None)` or `(None, a mask of the wrong elements)`. Both
+        are None if the candidate's geometry is impossible.
+        """
         _, summing, channel_sums = self._claims
         problem = problem_under(candidate, self._problem)
         output = restore_output(candidate, self._problem, self._output)
@@ -218,18 +280,18 @@ class _Search:
             return candidate, None
         if self._varied >= _MOST_VARIED or not self._allowed & _ARITHMETIC:
             return None, wrong
-        covering = None
+        weak_fit = None  # The first fit that only widens the tolerance, in case none is better.
         for number, variation in enumerate(arithmetic.variations(expectation, output)):
             if number == 0 and not OUTPUT.dtype(problem).is_integer:
                 self._varied += 1
             if variation.accumulator and candidate != REFERENCE:
                 continue  # So wide a bound would fit one wrong candidate as well as another.
             varied = self._instance.expectation(candidate | summing | variation, channel_sums)
-            if varied.accepts(output) and arithmetic.is_telling(varied, output):
-                if not self._is_only_covered(candidate | variation):
+            if varied.accepts(output) and arithmetic.is_tight_enough(varied, output):
+                if not self._only_widens_tolerance(candidate | variation):
                     return candidate | variation, None
-                covering = covering or candidate | variation
-        return covering, None if covering else wrong
+                weak_fit = weak_fit or candidate | variation
+        return weak_fit, None if weak_fit else wrong
 
 
 def _with_tied_borders(convention: Convention, problem: Problem) -> Iterator[Convention]:
@@ -255,6 +317,7 @@ def _middle(mask: Array) -> Shape:
 
 
 def _index(place: int, shape: Shape) -> Shape:
+    """Return the index of a flat position, as plain integers."""
     index = []
     for length in reversed(shape):
         place, own = divmod(place, length)
@@ -263,7 +326,7 @@ def _index(place: int, shape: Shape) -> Shape:
 
 
 def _samples(shape: Shape, wrong: Array | None) -> Iterator[Shape]:
-    """Yield telling elements: a wrong one, the centre, the corners, and some others."""
+    """Yield the elements to filter on: a wrong one, the centre, two corners, and two others."""
     size = math.prod(shape)
     first = [_middle(wrong)] if wrong is not None and wrong.shape == shape else []
     centre = tuple([length // 2 for length in shape])

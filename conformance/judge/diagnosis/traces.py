@@ -1,7 +1,7 @@
 """Find a fault that is within the tolerance, by the trace that it leaves in every output.
 
-In a long sum of positive numbers, float16 operands do no more harm than the order of summing. But
-their effect can be computed, and the errors of a right backend do not follow it.
+In a long sum of positive numbers, float16 operands cause no more error than the order of summing
+does. But their effect can be computed, and the errors of a right backend do not correlate with it.
 """
 
 import math
@@ -17,7 +17,7 @@ _SUSPECTS = [
     *[Convention(precision=name) for name in ("float32", "float16", "tf32", "bfloat16")],
 ]
 _FEWEST_DISTINCT = 16
-# In standard errors. Chance reaches this less than once in a million.
+# The least slope that counts, in standard errors. Chance reaches it less than once in a million.
 _SIGNIFICANT = 8
 
 
@@ -31,18 +31,22 @@ def traced_fault(instance: Instance, output: Array) -> Convention | None:
     for suspect in _SUSPECTS:
         effect = instance.expectation(suspect).sums.values - sums.values
         # An effect that the output's own rounding would absorb says nothing.
-        is_felt = np.abs(effect) > np.abs(np.spacing(output)).astype(np.float64)
-        if _follows(errors[is_felt], effect[is_felt], sums.before_epilogue[is_felt]):
+        is_visible = np.abs(effect) > np.abs(np.spacing(output)).astype(np.float64)
+        if _follows(errors[is_visible], effect[is_visible], sums.before_epilogue[is_visible]):
             return suspect if instance.reproduces(suspect, output) else None
     return None
 
 
 def _is_varied(tensor: Array) -> bool:
+    """Say whether a tensor has enough distinct values for its rounding errors to be independent."""
     return len(np.unique(tensor[0, 0])) > 1 and len(np.unique(tensor[:, :, 0])) >= _FEWEST_DISTINCT
 
 
 def _follows(errors: Array, effect: Array, sums: Array) -> bool:
-    """Regress the errors on the effect, beyond whatever merely grows with the sums."""
+    """Say whether the errors follow the effect, with a significant slope near 1.
+
+    Both are detrended first, since any error tends to grow with the sums.
+    """
     _, distinct = np.unique(errors, return_index=True)
     if len(distinct) < _FEWEST_DISTINCT or not np.isfinite(effect).all():
         return False
@@ -55,5 +59,6 @@ def _follows(errors: Array, effect: Array, sums: Array) -> bool:
 
 
 def _detrended(values: Array, sums: Array) -> Array:
+    """Return the values without their best linear fit to the sums."""
     trends = np.c_[np.ones(len(sums)), sums / (np.abs(sums).max() or 1)]
     return np.asarray(values - trends @ np.linalg.lstsq(trends, values, rcond=None)[0])

@@ -74,6 +74,7 @@ _NARROWED = {
 
 
 def causes_of(convention: Convention, problem: Problem) -> tuple[Cause, ...]:
+    """Return the causes that a convention counts as on this problem, in the order of `CAUSES`."""
     causes = {_cause(name, convention, problem) for name in convention.changes()}
     return tuple([cause for cause in CAUSES if cause in causes])
 
@@ -81,7 +82,8 @@ def causes_of(convention: Convention, problem: Problem) -> tuple[Cause, ...]:
 def _cause(name: str, convention: Convention, problem: Problem) -> Cause | None:
     if name == "flip":
         return "flip" if len(convention.flipped_axes(problem.rank)) == problem.rank else "flip-axis"
-    if name == "pads":  # The case's own pads are no cause, even where its word would give others.
+    if name == "pads":
+        # The case's own pads are no cause, even if `same` would give others under a wrong stride.
         return "padding" if convention.pads != problem.pads else None
     if name == "sizes":
         return "shape-rounding" if convention.sizes != problem.output_shape[2:] else None
@@ -109,28 +111,28 @@ def _phrase(name: str, value: object, convention: Convention, problem: Problem) 
     if name.endswith("_layout"):
         tensor, layout = name.removesuffix("_layout"), str(value)[-4:].upper()
         ours = "OIHW" if tensor == "kernel" else "NCHW"
-        held, read = (ours, layout) if str(value).startswith("read") else (layout, ours)
-        return f"reads the {tensor}'s {held} memory as {read}"
+        stored, read = (ours, layout) if str(value).startswith("read") else (layout, ours)
+        return f"reads the {tensor}'s {stored} memory as {read}"
     if name in ("same", "pads"):
         return _padding(problem_under(convention, problem), problem)
     if name == "sizes":
-        return _rounding(
+        return _size_rounding(
             problem_under(convention.without("sizes"), problem).output_shape[2:], convention
         )
     if name in ("stride", "dilation"):
-        return _step(name, getattr(convention, name), problem)
+        return _stride_or_dilation(name, getattr(convention, name), problem)
     if name == "precision":
-        return f"rounds {_NARROWED[convention.narrowed]} to {_format(str(value))}"
+        return f"rounds {_NARROWED[convention.narrowed]} to {_format_name(str(value))}"
     templates = {
         "border": f"uses the border {value} instead of {problem.border}",
         "bias": f"adds the bias {value} times",
-        "output_precision": f"rounds the output to {_format(str(value))}",
+        "output_precision": f"rounds the output to {_format_name(str(value))}",
         "accumulator": f"has the rounding error of a {value} accumulator",
     }
     return templates[name]
 
 
-def _format(precision: str) -> str:
+def _format_name(precision: str) -> str:
     return (
         precision.replace("tf32", "TF32")
         .replace("-truncated", " by truncation")
@@ -140,6 +142,7 @@ def _format(precision: str) -> str:
 
 
 def _padding(seen: Problem, problem: Problem) -> str:
+    """Describe the pads of `seen`, and name the common mistake that gives them, if there is one."""
     found, asked = seen.pads, problem.pads
     phrase = _where_padded(found, problem)
     extensions = problem.output_padding
@@ -148,7 +151,7 @@ def _padding(seen: Problem, problem: Problem) -> str:
     ):
         return "ignores output_padding"
     flat = [pad for pair in asked for pad in pair]
-    readings: list[tuple[object, str]] = [
+    mistakes: list[tuple[object, str]] = [
         (((0, 0),) * problem.rank, "none at all"),
         (asked[::-1], "the axes swapped"),
         (
@@ -165,12 +168,12 @@ def _padding(seen: Problem, problem: Problem) -> str:
             if is_even
             else "centred whatever the stride"
         )
-        readings[:0] = [
+        mistakes[:0] = [
             (tuple((s // 2, (s - 1) // 2) for s in spans), at_half),
             (tuple(((s - 1) // 2, s // 2) for s in spans), "centred whatever the stride"),
         ]
-    reading = next((words for pads, words in readings if pads == found), None)
-    return f"{phrase} ({reading})" if reading else phrase
+    mistake = next((words for pads, words in mistakes if pads == found), None)
+    return f"{phrase} ({mistake})" if mistake else phrase
 
 
 def _where_padded(found: tuple[Pad, ...], problem: Problem) -> str:
@@ -186,13 +189,13 @@ def _where_padded(found: tuple[Pad, ...], problem: Problem) -> str:
     return f"{verb} {', and '.join(phrases)}"
 
 
-def _rounding(floor: Shape, convention: Convention) -> str:
+def _size_rounding(floor: Shape, convention: Convention) -> str:
     sizes = convention.sizes or floor
     way = "up (ceil instead of floor)" if sum(sizes) > sum(floor) else "down by one"
     return f"rounds the output size {way}: {dimensions(sizes)} instead of {dimensions(floor)}"
 
 
-def _step(name: str, used: Shape, problem: Problem) -> str:
+def _stride_or_dilation(name: str, used: Shape, problem: Problem) -> str:
     asked, other = problem.strides, problem.dilations
     if name == "dilation":
         asked, other = other, asked

@@ -38,7 +38,7 @@ _ON_TWIN = (
 
 
 class CellBuilder:
-    """A cell reports the worst of its trials."""
+    """Collects one backend's judgements on the trials of one case. The cell reports the worst."""
 
     def __init__(self, row: Row) -> None:
         self._row = row
@@ -103,7 +103,7 @@ class CellBuilder:
             shape=record.shape if self._shape == record.shape else self._shape,
             dropped=record.dropped if agrees else None,
             emulated=_interned(self._emulated),
-            flip=self._unflipped if agrees else "unknown",
+            flip=self._flip_if_none_found if agrees else "unknown",
             detail=_interned(self._detail),
             aspect=worst.aspect,
             brief_search=not worst.is_exhaustive,
@@ -120,6 +120,7 @@ class CellBuilder:
     def _against_previous_call(
         self, judgement: Judgement, trial: Trial, output: Array | None, declaration: Declaration
     ) -> Judgement:
+        """Revise a judgement if a repeated call varied, or only a call on reused arrays failed."""
         previous, self._previous_output = self._previous_output, output
         if output is None or previous is None or not trial.reuses_arrays:
             return judgement
@@ -136,6 +137,7 @@ class CellBuilder:
         return judgement
 
     def _note_own_trial(self, trial: Trial, outcome: Outcome, judgement: Judgement) -> None:
+        """Record what the cell reports only from trials on the case's own numbers."""
         self._proves_nothing |= judgement.proves_nothing
         if trial.layer == len(self._row.record.layers) - 1 and outcome.output is not None:
             self._shape = outcome.output.shape
@@ -149,6 +151,7 @@ class CellBuilder:
             self._conventions.setdefault(trial.layer, judgement.conventions[0])
         is_undeclared = judgement.verdict == "differs" and not judgement.is_declared
         rank = (
+            # A fault that no known defect explains must not hide behind one that is excused.
             is_new_fault or judgement.verdict == "unavailable",
             _SEVERITY.index("mismatch" if is_undeclared else judgement.verdict),
             # Among equals, prefer a sure verdict, then an unexplained one, then one with a detail.
@@ -162,7 +165,8 @@ class CellBuilder:
             self._worst_is_twin = trial.is_twin
 
     @property
-    def _unflipped(self) -> Flip:
+    def _flip_if_none_found(self) -> Flip:
+        """The cell's `flip` where no flip was found."""
         return "no" if self._row.shows_flip else "cannot-tell"
 
     @property
@@ -173,9 +177,11 @@ class CellBuilder:
         return detail + _ON_TWIN if self._worst_is_twin and verdict == "mismatch" else detail
 
     def _with_causes(self, cell: Cell) -> Cell:
+        """Add the conventions of a `differs` verdict to the cell."""
         worst = self._worst
         explanations = tuple(map(self._explanation, worst.conventions))
-        # Rounding noise that only a twin shows is more likely to be some other fault.
+        # A twin is a trial on other numbers. An inconclusive fit there, such as rounding noise that
+        # the case's own numbers did not show, is more likely to be some other fault.
         is_doubtful = self._worst_is_twin and not worst.is_conclusive
         return replace(
             cell.explained_by(explanations[0]),
@@ -187,6 +193,7 @@ class CellBuilder:
         )
 
     def _explanation(self, convention: Convention) -> Explanation:
+        """Explain the cell by this convention in the worst layer, and those found in the others."""
         record = self._row.record
         layers, by_layer = record.layers, self._conventions | {self._worst_layer: convention}
         solved = [problem_under(by_layer.get(n, REFERENCE), p) for n, p in enumerate(layers)]
@@ -196,12 +203,13 @@ class CellBuilder:
             causes=tuple([cause for cause in CAUSES if cause in causes]),
             detail=describe(convention, layers[self._worst_layer]),
             convention=convention,
-            flip="yes" if "flip" in causes else self._unflipped,
+            flip="yes" if "flip" in causes else self._flip_if_none_found,
             dropped=shapes.dropped_pixels(solved) if self._row.case.is_valid else None,
             shape_rule=() if rule == record.shape_rule else rule,
         )
 
     def _measured(self) -> Measured | None:
+        """Return which pixels the backend read, if every axis of every layer was measured."""
         layers = self._row.record.layers
         depth, rank = len(layers), layers[0].rank
         if len(self._responses) < depth * rank:

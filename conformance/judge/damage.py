@@ -15,10 +15,14 @@ _FEWEST_FOR_A_CONSTANT = 4
 
 
 def damage_of(instance: Instance, outcome: Outcome, judgement: Judgement, claims: Claims) -> Damage:
-    """Look at every aspect, since a verdict stops at the first that is wrong."""
+    """Measure a failed call: which aspects are wrong, how many values, and by how much.
+
+    Every aspect is examined here, whereas a verdict stops at the first that is wrong.
+    """
     problem, output = instance.problem, outcome.output
     if output is None:
         return _damage({judgement.verdict})
+    # "values" is also a judgement's default aspect, so it is measured afresh below.
     aspects = set[str]([judgement.aspect]) - {"values"}
     aspects |= {"arguments"} if outcome.reply.modified else set()
     if not problem.is_valid:
@@ -33,17 +37,18 @@ def damage_of(instance: Instance, outcome: Outcome, judgement: Judgement, claims
     finite = errors[np.isfinite(errors)]
     aspects |= {"values"} if finite.size else set()
     aspects |= {"nan"} if finite.size < errors.size else set()
-    # An output that was zeroed can be off by as much as one that was merely shifted.
+    # The size of the error alone cannot tell a zeroed output from one that is merely shifted.
     is_constant = output.size >= _FEWEST_FOR_A_CONSTANT and (output == output.flat[0]).all()
     aspects |= {"constant"} if is_constant else set()
     return _damage(aspects or {"values"}, errors.size, float(finite.max(initial=0)))
 
 
 def combined(first: Damage | None, second: Damage) -> Damage:
+    """Return the damage of two calls together."""
     if first is None:
         return second
-    aspects = {*first.aspects, *second.aspects}
-    return _damage(set(aspects), first.wrong + second.wrong, max(first.error, second.error))
+    aspects: set[str] = {*first.aspects, *second.aspects}
+    return _damage(aspects, first.wrong + second.wrong, max(first.error, second.error))
 
 
 def _damage(aspects: set[str], wrong: int = 0, error: float = 0) -> Damage:

@@ -43,6 +43,7 @@ def unmet(case: Case, record: schema.CaseRecord) -> tuple[str, ...]:
 def _comparisons(
     case: Case, expect: Expect, record: schema.CaseRecord
 ) -> Iterator[tuple[str, Any, Any]]:
+    """Yield a name, the expected value or None, and the reference's value, for each fact."""
     yield "parameters", expect.parameters, record.parameters
     if record.shape is None:
         return
@@ -60,12 +61,13 @@ def _comparisons(
 
 
 def _without_ones(shape: tuple[int, ...], ndim: int) -> tuple[int, ...]:
-    """Leave out leading axes of length 1, as someone who expects a plane does."""
+    """Drop a batch and a channel axis of length 1, if the expected shape has only `ndim` axes."""
     surplus = len(shape) - ndim
     return shape[surplus:] if 0 < surplus <= 2 and set(shape[:surplus]) == {1} else shape
 
 
 def _coverage(case: Case, wanted: list[Any] | Coverage) -> Iterator[tuple[str, Any, Any]]:
+    """Compare how many outputs read each pixel with the expected counts."""
     problems = [layer.problem for layer in case.layers]
     if max(axis.padded for problem in problems for axis in problem.axes) > _LARGEST_COVERAGE:
         yield "coverage", "a count", f"none for an axis above {_LARGEST_COVERAGE} pixels"
@@ -85,6 +87,7 @@ def _coverage(case: Case, wanted: list[Any] | Coverage) -> Iterator[tuple[str, A
 
 
 def _values(case: Case, wanted: list[Any]) -> Iterator[tuple[str, Any, Any]]:
+    """Run the reference through every layer, and compare its output with the typed values."""
     instance, dtype = None, OUTPUT.dtype(case.layers[0].problem)
     for number, layer in enumerate(case.layers):
         operands = operands_of(layer, number)
@@ -98,6 +101,7 @@ def _values(case: Case, wanted: list[Any]) -> Iterator[tuple[str, Any, Any]]:
         yield "the shape of values", list(typed.shape), list(shape)
         return
     numbers = typed.astype(np.float64).reshape(expectation.values.shape)
+    # A decimal from a case file carries `slack`, which is half a unit in its last typed place.
     slack = np.array([getattr(number, "slack", 0.0) for number in typed.flat]).reshape(
         numbers.shape
     )

@@ -13,6 +13,7 @@ _LARGEST_TRIAL = 1 << 16
 
 
 def shows_flip(instance: Instance) -> bool:
+    """Say whether the output of a flipped kernel would be rejected on these numbers."""
     problem, expectation = instance.problem, instance.expectation()
     kernel = expectation.values if problem.op == "grad-kernel" else instance.operands.kernel
     if problem.batch == 0 or kernel.tobytes() == mirror(kernel, _FLIPPED).tobytes():
@@ -28,7 +29,10 @@ def shows_flip(instance: Instance) -> bool:
 
 
 def _first_whole_window_differs(sums: Sums) -> bool:
-    """One window inside the image is nearly always proof enough, and far cheaper than them all."""
+    """Say whether a flip changes the first window that lies wholly inside the image.
+
+    That one window nearly always shows a flip, and costs far less than the whole output.
+    """
     weights = sums.weights[:1]
     index = [slice(1), slice(weights.shape[1])]
     for axis in sums.problem.axes:

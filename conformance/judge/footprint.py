@@ -9,14 +9,21 @@ from conformance.results.schema import Measured
 
 
 def responses(output: Array, lit: int) -> Array:
-    """Return a pixels-by-windows table that is true where the output answered to the pixel."""
+    """Return a pixels-by-windows table that is true where the window read the pixel.
+
+    `lit` is the spatial axis that is measured. Batch item `i` had ones at index `i` of that axis,
+    and zeros elsewhere.
+    """
     others = tuple(axis for axis in range(1, output.ndim) if axis != lit + 2)
-    # A sum of ones is whole, so half of one is clear of any transform's noise.
+    # A sum of ones is an integer, so a threshold of 0.5 is clear of any transform's noise.
     return np.asarray((np.abs(output.astype(np.float32)) > 0.5).any(axis=others))
 
 
 def summarise(tables: list[list[Array]]) -> Measured:
-    """Chain each axis's pixels-by-windows tables through the layers of a stack."""
+    """Return the dropped pixels, the coverage and the receptive field of a stack of layers.
+
+    `tables[axis][layer]` is a pixels-by-windows table.
+    """
     chained = [reduce(lambda a, b: a.astype(np.float32) @ b > 0, layers) for layers in tables]
     return Measured(
         dropped=tuple(tuple(np.flatnonzero(~table.any(axis=1)).tolist()) for table in chained),

@@ -16,14 +16,15 @@ from conformance.reference.tensors import OUTPUT
 
 _FEWER_OPERANDS = {"all": ("factors", "input", "kernel", "bias"), "factors": ("input", "kernel")}
 
-# Six standard deviations of two rounded factors' effect, in roundoffs of the products' norm.
+# Six standard deviations of the error from rounding both factors. The unit is the format's
+# roundoff times the Euclidean norm of the products.
 _LARGEST_ERROR = 3.6
-# Four standard deviations of the squares' sum, times the root of the number of outputs.
+# Four standard deviations of a sum of `n` squared errors are `_SPREAD / sqrt(n)` of that sum.
 _SPREAD = 4
 
 
 def as_declared(instance: Instance, output: Array, claims: Claims) -> Convention | None:
-    """Return the declared convention, or the more exact one that reproduces the output."""
+    """Return the declared convention or a more exact variant, if one reproduces the output."""
     declared, summing, channel_sums = claims
     if instance.reproduces(declared | summing, output, channel_sums):
         return declared
@@ -32,16 +33,15 @@ def as_declared(instance: Instance, output: Array, claims: Claims) -> Convention
     has_shape = problem.is_valid and output.shape == problem.output_shape
     if not (has_shape and (declared.precision or declared.output_precision)):
         return None
-    # A kernel may also take some outputs, such as those at the edges, by a more exact path.
+    # A backend may also compute only some outputs, such as those at the edges, more exactly. So
+    # it is enough if each element fits one of the variants that such a backend could mix.
     unexplained = np.ones(output.shape, bool)
     for variant in _variants(declared, instance, output):
         wrong = instance.expectation(variant | summing, channel_sums).wrong(output)
         if not wrong.any():
             return variant
-        if variant.precision in (None, declared.precision) and variant.narrowed in (
-            "factors",
-            declared.narrowed,
-        ):
+        is_exact_or_declared = variant.precision in (None, declared.precision)
+        if is_exact_or_declared and variant.narrowed in ("factors", declared.narrowed):
             unexplained &= wrong
     if not unexplained.any() or _is_partly_exact(instance, output, claims):
         return declared
@@ -62,9 +62,11 @@ def _is_partly_exact(instance: Instance, output: Array, claims: Claims) -> bool:
     with np.errstate(all="ignore"):
         output = output.astype(np.float64)
         made, spared = output - wide.sums.values, narrowed.sums.values - output
-        last = OUTPUT.dtype(instance.problem).roundoff
-        last += roundoff_of(declared.output_precision) if declared.output_precision else 0
-        slack = last * np.abs(output)
+        output_roundoff = OUTPUT.dtype(instance.problem).roundoff
+        output_roundoff += (
+            roundoff_of(declared.output_precision) if declared.output_precision else 0
+        )
+        slack = output_roundoff * np.abs(output)
         largest = _LARGEST_ERROR * roundoff_of(declared.precision) * wide.sums.root_sum_of_squares
         whole = np.sum((made + spared) ** 2)
         allowed = whole * (1 + _SPREAD / math.sqrt(output.size)) + np.sum(slack**2)
@@ -73,6 +75,7 @@ def _is_partly_exact(instance: Instance, output: Array, claims: Claims) -> bool:
 
 
 def _variants(declared: Convention, instance: Instance, output: Array) -> Iterator[Convention]:
+    """Yield the declared convention with each precision that is at least as exact."""
     by_operands = [declared, declared.without("precision", "narrowed")]
     if declared.precision:
         fewer = _FEWER_OPERANDS.get(declared.narrowed, ())
@@ -84,13 +87,18 @@ def _variants(declared: Convention, instance: Instance, output: Array) -> Iterat
     if declared.output_precision:
         finer = _at_least_as_exact(declared.output_precision, [instance.expectation().sums.values])
         values = output.astype(np.float64)
-        held = [precision for precision in finer if (narrow(values, precision) == values).all()]
-        by_output += [declared.output_precision, *held]
+        representable = [
+            precision for precision in finer if (narrow(values, precision) == values).all()
+        ]
+        by_output += [declared.output_precision, *representable]
     return (replace(c, output_precision=p) for c in by_operands for p in by_output)
 
 
 def _at_least_as_exact(declared: Precision, tensors: list[Array]) -> list[Precision]:
-    """Return the other formats that hold these numbers as well. float16 may lack the range."""
+    """Return the other formats that hold these numbers at least as exactly as the declared one.
+
+    The numbers matter because float16 may have the bits but lack the range.
+    """
     values = np.concatenate([tensor.astype(np.float64).ravel() for tensor in tensors])
     values = values[np.isfinite(values)]
     # Numbers far below the largest add nothing to a sum, even if they are flushed to zero.

@@ -15,6 +15,8 @@ from conformance.results.schema import CaseRecord
 
 
 class Row:
+    """One case while it is judged. Its record is completed as the trials are added."""
+
     def __init__(self, case: Case, *, verdicts_only: bool = False) -> None:
         """`verdicts_only` skips what only a report shows."""
         self.case, self._verdicts_only = case, verdicts_only
@@ -24,7 +26,7 @@ class Row:
         self._digest = 0 if verdicts_only else zlib.crc32(msgspec.json.encode(self.record.layers))
 
     def add(self, trial: Trial) -> None:
-        """Record what a trial's numbers are like."""
+        """Add a trial's numbers to the case's digest, its traits and `shows_flip`."""
         if self._verdicts_only or trial.is_twin:
             return
         instance = trial.instance
@@ -45,6 +47,7 @@ def _bare_record(case: Case) -> CaseRecord:
 
 
 def record_of(case: Case) -> CaseRecord:
+    """Return all that the reference says about a case, apart from what its trials add."""
     record = _bare_record(case)
     problems = record.layers
     if record.shape is not None:

@@ -11,6 +11,7 @@ from conformance.support.text import counted
 
 
 def shape_rule(problem: Problem) -> tuple[str, ...]:
+    """Return, for each axis, the formula of the output's size with its numbers filled in."""
     return tuple([_rule(axis, problem.is_transposed) for axis in problem.axes])
 
 
@@ -32,7 +33,10 @@ def _rule(axis: Axis, is_transposed: bool) -> str:
 
 
 def dropped_pixels(stack: Sequence[Problem]) -> Dropped | None:
-    """Return the input's pixels that reach no output, or None where that has no meaning."""
+    """Return, for each axis, the input's pixels that reach no output.
+
+    Return None for a transposed convolution, and for layers whose sizes do not chain.
+    """
     first = stack[0]
     if first.is_transposed:
         return None
@@ -45,7 +49,7 @@ def dropped_pixels(stack: Sequence[Problem]) -> Dropped | None:
 
 
 def edges(problem: Problem, lost: Dropped | None) -> str:
-    """Tell real pixels that are dropped from a remainder that falls in the padding."""
+    """Say in words which pixels are dropped, or else where the stride's remainder falls."""
     if lost is None:
         return ""
     notes = []

@@ -13,6 +13,8 @@ from conformance.results.schema import CaseRecord, Cell, Finding
 
 @dataclass(frozen=True)
 class Analysis:
+    """One backend's cells with their final causes, each beside its case."""
+
     column: list[CellWithCase]
     chance_causes: set[tuple[Cause, ...]]
     """The causes that only fit by chance."""
@@ -31,8 +33,8 @@ def analyse(
 ) -> Analysis:
     """Return one backend's cells with their final causes. Analysing them again is safe.
 
-    A cell is judged alone, but its cause is best chosen in the light of the other cells. `accept`
-    is the gate's: it sets each cell's `ok`, by which the findings are grouped.
+    Each cell was judged alone, but the backend's other cells help to choose its cause. `accept`
+    comes from the gate and sets each cell's `ok`, by which the findings are grouped.
     """
     named = [(with_defect_named(cell), case) for cell, case in column]
     doubted = chance_fits(named)

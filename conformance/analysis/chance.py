@@ -1,7 +1,7 @@
-"""Tell a cause from a convention that happens to fit a few outputs of an unexplained fault.
+"""Tell a real cause from a convention that fits a few outputs of an unexplained fault by chance.
 
-On an output of two columns, almost any error is some padding and dilation. Memory that was never
-written can hold the previous case's output, which is exactly another border.
+On an output of two columns, some padding and dilation fit almost any error. And memory that was
+never written can hold the previous case's output, which can look exactly like another border.
 """
 
 from collections import defaultdict
@@ -16,9 +16,12 @@ from conformance.results.schema import CaseRecord, Cell, Explanation
 
 CellWithCase = tuple[Cell, CaseRecord]
 
+# A cause is doubted only beside this many unexplained failures, and only if it has fewer cells
+# than `_MINORITY` times their number.
 _FEWEST_UNEXPLAINED = 20
 _MINORITY = 1 / 4
-_SHORTEST_TELLING_SIDE = 3
+# An output with a spatial side shorter than this is small enough to fit by chance.
+_SHORTEST_RELIABLE_SIDE = 3
 
 
 def failing_layer(cell: Cell, case: CaseRecord) -> CaseRecord:
@@ -46,16 +49,19 @@ def chance_fits(column: Sequence[CellWithCase]) -> set[tuple[Cause, ...]]:
         if region.covers(explained[causes]).mean() > 1 / 2
         and not _stands_apart(explained[causes], unexplained)
     }
-    # One fault shows only some of its causes in some cases.
+    # A fault with several causes shows only some of them in some cases, so subsets are real too.
     real = [set(causes) for causes in explained.keys() - doubted]
     return {causes for causes in doubted if not any(set(causes) <= other for other in real)}
 
 
 def _stands_apart(cases: list[CaseRecord], unexplained: list[CaseRecord]) -> bool:
-    """A real fault has a region of its own, with outputs that are too large to fit by chance."""
-    telling = [c for c in cases if min(c.layers[0].output_shape[2:]) >= _SHORTEST_TELLING_SIDE]
-    pattern = Contrast(unexplained).pattern_of(telling)
-    return len(pattern.rules) == 1 and 4 * pattern.covers(unexplained).sum() < len(telling)
+    """Say whether one rule separates these cases from the unexplained ones, as for a real fault.
+
+    Only the cases whose outputs are too large to fit by chance are used.
+    """
+    large = [c for c in cases if min(c.layers[0].output_shape[2:]) >= _SHORTEST_RELIABLE_SIDE]
+    pattern = Contrast(unexplained).pattern_of(large)
+    return len(pattern.rules) == 1 and 4 * pattern.covers(unexplained).sum() < len(large)
 
 
 def marked_as_chance(cell: Cell, case: CaseRecord, doubted: set[tuple[Cause, ...]]) -> Cell:

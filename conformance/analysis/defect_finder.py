@@ -12,6 +12,8 @@ from conformance.reference.instance import Instance
 
 
 class DefectFinder:
+    """Matches failed calls to known defects, and runs a defect's examples to confirm it."""
+
     def __init__(self, pool: Pool) -> None:
         self._pool, self._may_call = pool, True
         self._is_present: dict[tuple[str, str], bool] = {}
@@ -36,21 +38,24 @@ class DefectFinder:
         """
         if not (suspects and all(suspects)):
             return None
-        present = [next(filter(partial(self._has, backend), ids), None) for ids in suspects]
+        present = [
+            next(filter(partial(self._is_confirmed, backend), ids), None) for ids in suspects
+        ]
         return present[0] if all(present) else None
 
     def stop_calling(self) -> None:
         """After an interrupt, confirm only the defects whose examples have already been run."""
         self._may_call = False
 
-    def _has(self, backend: Backend, name: str) -> bool:
+    def _is_confirmed(self, backend: Backend, name: str) -> bool:
+        """Say whether the backend has this defect here. The examples run only the first time."""
         key, defect = (backend.spec.name, name), known_defects()[name]
         if key not in self._is_present and self._may_call:
-            shows = partial(self._shows, backend, defect)
-            self._is_present[key] = any(map(shows, defect.instances()))
+            fails = partial(self._example_fails, backend, defect)
+            self._is_present[key] = any(map(fails, defect.instances()))
         return self._is_present.get(key, False)
 
-    def _shows(self, backend: Backend, defect: KnownDefect, example: Instance) -> bool:
+    def _example_fails(self, backend: Backend, defect: KnownDefect, example: Instance) -> bool:
         problem, declaration = example.problem, backend.declaration
         (outcome,) = self._pool.call(backend, [encode_request(problem, example.operands)])
         claims = claims_of(problem, declaration, outcome.reply)

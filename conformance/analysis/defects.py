@@ -1,7 +1,7 @@
 """Confirmed defects of today's libraries, which `known_defects/` holds as data.
 
-A defect excuses a call only if the problem meets its condition, the call fails in its way, and one
-of its own examples fails in that way in the same environment.
+A defect excuses a failed call only if three things hold. The problem meets the defect's condition,
+the call shows one of its symptoms, and one of its examples shows a symptom in the same environment.
 """
 
 import re
@@ -28,31 +28,33 @@ from conformance.support.yamlio import read_yaml
 _NOTE = "Known defect "
 
 _FOLDER = Path(__file__).with_name("known_defects")
-# A read of stray memory can happen to give the right value.
+# Each example runs up to this many times, since stray memory can happen to hold the right value.
 _ATTEMPTS = 4
 
 
 class KnownDefect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One entry of a file in `known_defects/`."""
+
     id: str
     library: str
     versions: str
-    """Those in which it has been seen. Only its examples decide where it applies."""
+    """The versions in which the defect was seen. Its examples, not these, decide if it applies."""
     backends: list[str]
-    """The first one has the switches with which it has been seen."""
+    """The affected backends. The first has the switches with which the defect was seen."""
     when: list[dict[str, Any]]
     """Conditions on the problem, of which one must hold."""
     symptoms: list[str]
-    """The ways in which it fails: `crash`, `timeout`, or names from `symptoms.py`."""
+    """The ways in which a call fails: `crash`, `timeout`, or names from `symptoms.py`."""
     reason: str
     examples: list[dict[str, Any]]
     """Minimal cases. There are several where processors differ in which of them fail."""
     raises: str | None = None
-    """A pattern for the error that it may cause."""
+    """A regular expression for the message of an error that the defect may cause."""
     needs: str = ""
     """What the processor must have, in words, where the defect depends on that."""
 
     def explains(self, instance: Instance, outcome: Outcome, claims: Claims) -> bool:
-        """Say whether a call that has failed is inside the condition, and fails in this way."""
+        """Say whether a failed call meets the defect's condition, and fails as the defect does."""
         problem = instance.problem
         traits = features.traits_of(instance) if problem.is_valid else ()
         facts = features.features_of(problem, traits)
@@ -67,6 +69,7 @@ class KnownDefect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [build_case({"id": self.id, **example}, reader) for example in self.examples]
 
     def instances(self) -> Iterator[Instance]:
+        """Yield every example once for each attempt. Generated numbers differ between attempts."""
         layers = [case.layers[0] for case in self.cases()]
         for attempt in range(_ATTEMPTS):
             yield from (Instance(layer.problem, operands_of(layer, attempt)) for layer in layers)
@@ -77,6 +80,7 @@ class KnownDefect(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 @cache
 def known_defects() -> dict[str, KnownDefect]:
+    """Return every shipped defect by its id."""
     text_keys = {"id", "versions", "reason"}
     documents = [read_yaml(path, text_keys) for path in sorted(_FOLDER.glob("*.yaml"))]
     entries = [entry for document in documents for entry in document["defects"]]
@@ -84,7 +88,10 @@ def known_defects() -> dict[str, KnownDefect]:
 
 
 def with_defect_named(cell: Cell) -> Cell:
-    """Put a cell's defect into its detail, in place of a cause that the defect only resembles."""
+    """Add a cell's known defect to its detail.
+
+    A cause that the defect only resembles, an inconclusive fit or a transform's noise, is removed.
+    """
     if (defect := cell.defect) is None or _NOTE in cell.detail:
         return cell
     is_like_noise = cell.convention is not None and cell.convention.algorithm != "direct"

@@ -1,4 +1,8 @@
-"""Say what a group of failing cases has in common that the passing ones lack."""
+"""Say what a group of failing cases has in common that the passing ones lack.
+
+A clause is one fact about a feature, a rule is a few clauses that all hold, and a pattern is a few
+rules. A rule admits the passing cases for which it holds, so a good rule admits few.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
@@ -17,15 +21,17 @@ _FEWEST_FOR_A_PATTERN = 3
 _MOST_RULES = 3
 _FEWEST_FOR_A_RULE = 8
 _MOST_THRESHOLDS = 16
-# Several rules are worth their words if they admit this many times fewer passing cases than one.
+# Several rules replace a single one only if they admit this many times fewer passing cases.
 _CLEARER = 3
+# Vector and tile widths. A fault may depend on whether a size is a multiple of one.
 _BLOCKS = (2, 4, 8, 16, 32, 64)
-# Passing cases that are left over matter little once they are this few for each failing one.
-_FEW = 0.15
+# Cases that a rule gets wrong matter little once they are this few for each failing case.
+_NEGLIGIBLE = 0.15
 _PARAMETERS = (
     "op", "rank", "dtype", "memory", "border", "padding", "bias", "kernel", "stride", "dilation",
     "pad", "depthwise", "groups", "batch", "in_channels", "out_channels",
 )  # fmt: skip
+# The features that are tested for being a multiple of a block.
 _BLOCKED = (
     "in_per_group",
     "out_per_group",
@@ -61,6 +67,7 @@ _NOUNS = {
     "before_width": "the left pad",
     "after_width": "the right pad",
 }
+# The words for each boolean feature: where it is false, and where it is true.
 _FLAGS = {
     "valid": ("the problem is invalid", "the problem is valid"),
     "integer": ("the dtype is floating-point", "the dtype is an integer"),
@@ -93,6 +100,8 @@ Table = dict[str, Array]
 
 
 class Clause(NamedTuple):
+    """One fact about a feature, in words and as a test of the feature's values."""
+
     words: str
     feature: str
     test: Callable[[Array], Array]
@@ -103,7 +112,7 @@ Rule = tuple[Clause, ...]
 
 
 class Pattern(NamedTuple):
-    """Where a group of cases fails: wherever one of the rules holds, and in some other cases."""
+    """Where a group of cases fails: wherever one of the rules holds, and in `others` more cases."""
 
     rules: tuple[Rule, ...] = ()
     others: int = 0
@@ -116,7 +125,7 @@ class Pattern(NamedTuple):
         return where and f"only {where}"
 
     def covers(self, cases: list[CaseRecord]) -> Array:
-        """Say for each case whether a rule holds. With no rule, any case could be one of them."""
+        """Say for each case whether some rule holds. A pattern without rules covers every case."""
         if not (self.rules and cases):
             return np.ones(len(cases), bool)
         table = _table(cases)
@@ -124,20 +133,21 @@ class Pattern(NamedTuple):
 
 
 class Contrast:
-    """Holds some cases of one backend, usually the passing ones, to set failing ones against."""
+    """Finds what sets failing cases apart from some other cases, usually the passing ones."""
 
     def __init__(self, passing: list[CaseRecord]) -> None:
         self._passing = passing
 
     def pattern_of(self, failing: list[CaseRecord]) -> Pattern:
+        """Return rules that hold for the failing cases, and for few of the other cases."""
         if not self._passing or len(failing) < _FEWEST_FOR_A_PATTERN:
             return Pattern()
         table, passing = _table(_sample(failing)), self._passing_table
-        rules = [rule for rule in [_shared(table, passing)] if rule]
+        rules = [rule for rule in [_shared_rule(table, passing)] if rule]
         admitted = _admitted(rules, passing) if rules else _size(passing)
         # The cases may be those of two faults, which have nothing in common.
         if admitted > min(_size(table), _size(passing) / 2):
-            parts = _one_by_one(table, passing)
+            parts = _several_rules(table, passing)
             if parts and _CLEARER * _admitted(parts, passing) < admitted:
                 rules = parts
         pattern = Pattern(tuple(rules))
@@ -173,18 +183,19 @@ def _holds(rule: Rule, table: Table) -> Array:
 
 
 def _admitted(rules: list[Rule], passing: Table) -> int:
+    """Count the passing cases for which some rule holds."""
     return int(np.any([_holds(rule, passing) for rule in rules], axis=0).sum())
 
 
-def _one_by_one(failing: Table, passing: Table) -> list[Rule]:
-    """Cover nearly all the failing cases with a few rules, the widest first; or else with none."""
+def _several_rules(failing: Table, passing: Table) -> list[Rule]:
+    """Cover nearly all the failing cases with a few rules, the widest first, or return none."""
     rules: list[Rule] = []
-    most_left = _FEW * _size(failing)
+    most_left = _NEGLIGIBLE * _size(failing)
     while _size(failing) >= _FEWEST_FOR_A_PATTERN and len(rules) < _MOST_RULES:
-        rule = _shared(failing, passing)
-        if not rule or _admitted([rule], passing) > _FEW * _size(failing):
-            cluster = _part(failing, _densest(failing, passing))
-            if not (rule := _shared(cluster, passing)) or _size(cluster) < _FEWEST_FOR_A_RULE:
+        rule = _shared_rule(failing, passing)
+        if not rule or _admitted([rule], passing) > _NEGLIGIBLE * _size(failing):
+            cluster = _part(failing, _densest_cluster(failing, passing))
+            if not (rule := _shared_rule(cluster, passing)) or _size(cluster) < _FEWEST_FOR_A_RULE:
                 break
             if _admitted([rule], passing) > _size(cluster):
                 break
@@ -193,8 +204,8 @@ def _one_by_one(failing: Table, passing: Table) -> list[Rule]:
     return rules if _size(failing) <= most_left else []
 
 
-def _densest(failing: Table, passing: Table) -> Array:
-    """Return the failing cases of a region that has many of them and few passing ones.
+def _densest_cluster(failing: Table, passing: Table) -> Array:
+    """Return a mask of the failing cases in a region that has many of them and few passing ones.
 
     Each step takes the fact with the best information gain, as in Quinlan's FOIL.
     """
@@ -210,14 +221,14 @@ def _densest(failing: Table, passing: Table) -> Array:
         kept, let_in = (hits & inside).sum(1), (misses & admitted).sum(1)
         before = inside.sum() / (inside.sum() + admitted.sum())
         gains = kept * np.log(np.maximum(kept, 1) / np.maximum(kept + let_in, 1) / before)
-        if gains.max() <= 0 or admitted.sum() <= _FEW * inside.sum():
+        if gains.max() <= 0 or admitted.sum() <= _NEGLIGIBLE * inside.sum():
             break
         inside, admitted = inside & hits[gains.argmax()], admitted & misses[gains.argmax()]
     return inside
 
 
 def _subsets(values: Array) -> Iterator[Array]:
-    """Yield some sets of a feature's values: each alone, and those above and below it."""
+    """Yield sets of a feature's values: single ones, ranges, and multiples or non-multiples."""
     distinct = np.unique(values)
     for value in distinct[:: -(-len(distinct) // _MOST_THRESHOLDS)]:
         yield np.array([value])
@@ -229,27 +240,35 @@ def _subsets(values: Array) -> Iterator[Array]:
         )
 
 
-def _shared(failing: Table, passing: Table) -> Rule:
-    """Prefer to say it in the parameters of a call; derived features are for when those fail."""
+def _shared_rule(failing: Table, passing: Table) -> Rule:
+    """Return a rule that holds for every failing case and admits few passing ones.
+
+    A rule on the parameters of a call is preferred. Derived features are used only where they do
+    better.
+    """
     count, attempts = _size(failing), []
     for names in _PARAMETERS, failing:
         clauses = [c for name in names for c in _clauses(name, failing[name], passing[name])]
         attempts.append(_narrow_down([(c, c.test(passing[c.feature])) for c in clauses], count))
-    chosen, _ = min(attempts, key=lambda attempt: max(attempt[1], _FEW * count))
+    chosen, _ = min(attempts, key=lambda attempt: max(attempt[1], _NEGLIGIBLE * count))
     return tuple(chosen)
 
 
 def _narrow_down(clauses: list[tuple[Clause, Array]], failing: int) -> tuple[list[Clause], int]:
-    """Pick facts of every failing case that rule out passing ones; count those that are left."""
+    """Greedily pick the clauses that rule out the most passing cases.
+
+    Each clause comes with a mask of the passing cases that it admits. Return the chosen clauses,
+    and the number of passing cases that they still admit.
+    """
     left = np.ones(len(clauses[0][1]), bool)
     chosen: list[Clause] = []
-    while left.sum() > _FEW * failing * bool(chosen) and len(chosen) < _MOST_CLAUSES:
+    while left.sum() > _NEGLIGIBLE * failing * bool(chosen) and len(chosen) < _MOST_CLAUSES:
         fewest = min(int((left & holds).sum()) for _, holds in clauses)
         # Features come simplest first, and a simple one wins if it does nearly as well.
         gain = left.sum() - fewest
         clause, holds = next(c for c in clauses if (left & c[1]).sum() <= fewest + 0.03 * gain)
         share = (left & holds).sum() / left.sum()
-        if share > 0.8 or share**failing > 1e-3:  # It could hold by chance.
+        if share > 0.8 or share**failing > 1e-3:  # The clause is weak, or could hold by chance.
             break
         chosen.append(clause)
         left &= holds

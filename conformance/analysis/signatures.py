@@ -11,6 +11,8 @@ from conformance.results.schema import Cell, Verdict
 
 
 class Signature(NamedTuple):
+    """A verdict with its causes."""
+
     verdict: Verdict
     causes: tuple[Cause, ...] = ()
 
@@ -28,7 +30,8 @@ def is_unsearched(cell: Cell) -> bool:
 
 
 def possible_signatures(cell: Cell) -> set[Signature]:
-    possible = {Signature("differs", rival.causes) for rival in cell.explanations}
+    """Return every signature that this cell could have had in a run with other cases."""
+    possible = {Signature("differs", fit.causes) for fit in cell.explanations}
     if cell.inconclusive:
         possible.add(Signature("mismatch"))
     return possible | {signature_of(cell)}

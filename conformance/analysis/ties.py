@@ -8,10 +8,12 @@ from conformance.reference.convention import Cause
 from conformance.reference.geometry import Border
 from conformance.results.schema import Cell, Explanation
 
+# How many of the fits that were not chosen a cell's detail mentions.
 _MOST_NAMED = 2
 
 
 def break_ties(column: list[Cell]) -> list[Cell]:
+    """Return one backend's cells, with each tie or inconclusive fit decided."""
     if not any(cell.explanations for cell in column):
         return column
     evidence = _Evidence(column)
@@ -29,6 +31,7 @@ class _Evidence:
         self._doubtful: Counter[frozenset[Cause]] = Counter()
         """The cells whose fit could be chance."""
         self._borders: Counter[Border | None] = Counter()
+        """The cells that each border fits."""
         self._sure_faults = sum(cell.is_wrong and not cell.inconclusive for cell in column)
         for cell in column:
             if cell.inconclusive:
@@ -40,10 +43,12 @@ class _Evidence:
             self._borders.update({fit.border for fit in cell.fitting_conventions if fit.border})
 
     def decide(self, cell: Cell) -> Cell:
+        """Choose the best-supported fit, or no cause if an inconclusive fit lacks support."""
         causes = max(cell.explanations, key=self._support).causes
         alike = [fit for fit in cell.explanations if fit.causes == causes]
         best = max(alike, key=lambda fit: self._borders[fit.convention.border])
-        # A run of tiny cases has only doubtful cells, and one cause that they share still counts.
+        # A run of tiny cases has only doubtful cells. So a single cause also counts if it has at
+        # least as many doubtful cells as the backend has sure faults.
         is_commonest = len(causes) == 1 and self._doubtful[frozenset(causes)] >= self._sure_faults
         is_supported = any(self._support(best)) or (is_commonest and not cell.needs_support)
         if cell.inconclusive and not is_supported:

@@ -11,6 +11,8 @@ from conformance.results.schema import BackendRecord, CaseRecord, Cell, Results
 
 
 class FinishedRow(NamedTuple):
+    """One case's record, with a cell for each backend that finished the case."""
+
     record: CaseRecord
     cells: list[Cell]
 
@@ -30,6 +32,7 @@ def results_of(backends: Iterable[Backend], rows: Sequence[FinishedRow]) -> Resu
 
 
 def backend_record(backend: Backend) -> BackendRecord:
+    """Describe a backend for the results. One that never started has only a name and a reason."""
     name, greeting = backend.spec.name, backend.greeting
     if greeting is None:
         return BackendRecord(name=name, version="", unavailable=backend.unavailable)

@@ -22,6 +22,8 @@ OpenRow = tuple[Row, list[CellBuilder]]
 
 
 class Runner:
+    """Runs cases on a pool of backends. Each case is a row, and each backend a column."""
+
     def __init__(
         self,
         pool: Pool,
@@ -67,6 +69,7 @@ class Runner:
         return row, [CellBuilder(row) for _ in self.backends]
 
     def _calls(self, open_row: OpenRow) -> Iterator[Call]:
+        """Yield a request for each trial, with the callback that judges its outcomes."""
         row, builders = open_row
         for trial in trials_of(row.case):
             row.add(trial)
@@ -84,7 +87,7 @@ class Runner:
         )
         if not self._verdicts_only:
             self._sampler.see(case, backend.spec.name, trial, outcome, judgement)
-        if trial.is_own and not (trial.layer or trial.reuses_arrays):
+        if trial.is_own and not (trial.layer or trial.reuses_arrays):  # The cell's first trial.
             self._on_cell()
 
     def _cell(self, builders: list[CellBuilder], column: int) -> Cell:

@@ -12,8 +12,9 @@ from conformance.backends.backend import Backend
 from conformance.backends.messages import Outcome, Request
 from conformance.backends.pool import Pool
 
+# An estimate of the memory that a call takes apart from its arrays.
 _BYTES_PER_CALL = 12_000
-# The scheduler prepares this much, and then lets the backends send and receive.
+# The scheduler prepares calls of this many bytes, and then lets the backends send and receive.
 _STEP_BYTES = 48 * _BYTES_PER_CALL
 
 Job = TypeVar("Job")
@@ -30,13 +31,15 @@ class _Progress(Generic[Job]):
 
 
 class Scheduler(Generic[Job]):
+    """Sends calls to every column of a pool. A column is one backend, in one or more copies."""
+
     def __init__(self, pool: Pool) -> None:
         self._pool, self._columns = pool, pool.columns
         self._open: deque[_Progress[Job]] = deque()
         self._queued_bytes = 0
 
     def run(self, jobs: Iterable[Job], calls_of: Callable[[Job], Iterable[Call]]) -> Iterator[Job]:
-        """Make each job's calls of every column, and yield the job once all have an outcome."""
+        """Send each job's calls to every column, and yield the job once all have an outcome."""
         prepared = 0
         for job in jobs:
             # One copy takes all of a job's calls, since a later call may reuse earlier arrays.
@@ -57,14 +60,14 @@ class Scheduler(Generic[Job]):
         yield from self._finished()
 
     def partly_finished(self) -> Iterator[tuple[Job, list[int]]]:
-        """After an interrupt, yield each open job that some columns have finished, with those."""
+        """After an interrupt, yield each open job and its finished columns, if it has any."""
         for progress in self._open:
             columns = [column for column, count in enumerate(progress.unanswered) if not count]
             if progress.is_submitted and columns:
                 yield progress.job, columns
 
     def _submit(self, call: Call, backends: list[Backend], progress: _Progress[Job]) -> int:
-        """Return an estimate of the memory that the call holds until its last outcome."""
+        """Queue a call on each backend, and estimate the bytes held until its last outcome."""
         request, on_outcome = call
         # The host keeps the tensors, and the reference's values and tolerances.
         outputs = math.prod(request.problem.output_shape)

@@ -13,7 +13,7 @@ from conformance.results.schema import CaseRecord, Cell, Finding
 from conformance.support.text import sentence
 
 # A group joins one with more causes unless that one is smaller by more than this factor.
-_MOST_LOPSIDED = 20
+_LARGEST_SIZE_RATIO = 20
 
 
 class _Key(NamedTuple):
@@ -85,16 +85,16 @@ def _groups(
     for key in sorted((key for key in groups if not key.ok), key=lambda key: len(key.causes)):
         wider = [other for other in groups if other[:2] == key[:2] and key.causes < other.causes]
         largest = max((groups[other] for other in wider), key=len, default=[])
-        if _MOST_LOPSIDED * len(largest) >= len(groups[key]):
+        if _LARGEST_SIZE_RATIO * len(largest) >= len(groups[key]):
             largest += groups.pop(key)
     merged = sorted(groups.values(), key=len, reverse=True)
     wrong = [cells for cells in merged if cells[0].is_wrong and not cells[0].defect]
     for own in [[cells for cells in wrong if cells[0].ok == ok] for ok in (False, True)]:
-        _place_the_inconclusive(own, cases, contrast)
+        _assign_inconclusive_cells(own, cases, contrast)
     return [cells for cells in merged if cells]
 
 
-def _place_the_inconclusive(
+def _assign_inconclusive_cells(
     groups: list[list[Cell]], cases: Mapping[str, CaseRecord], contrast: Contrast
 ) -> None:
     """Move each case that is too small to tell its cause to the largest group that it fits."""

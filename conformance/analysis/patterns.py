@@ -77,7 +77,7 @@ _FLAGS = {
     "even_kernel": ("the kernel is odd", "the kernel has an even side"),
     "equal_strides": ("the strides differ", "the strides are equal"),
     "equal_dilations": ("the dilations differ", "the dilations are equal"),
-    "uneven_pads": ("the pads are even", "the pads are uneven"),
+    "uneven_pads": ("the pads are symmetric", "the pads are asymmetric"),
     "pad_past_span": ("every pad is narrower than the kernel", "a pad is as wide as the kernel"),
     "pad_past_size": ("every pad is narrower than the image", "a pad is as wide as the image"),
     "span_past_size": ("the kernel fits in the image", "the kernel is larger than the image"),

@@ -76,5 +76,7 @@ def _with_cause(cell: Cell, chosen: Explanation) -> Cell:
     others = [fit for fit in cell.explanations if fit is not chosen][:_MOST_NAMED]
     if not others:
         return explained
-    named = "; or ".join(f"{' + '.join(fit.causes)}: a backend that {fit.detail}" for fit in others)
-    return replace(explained, detail=f"{explained.detail} This case cannot tell that from {named}.")
+    named = "; or ".join(f"{' + '.join(fit.causes)} (it {fit.detail})" for fit in others)
+    return replace(
+        explained, detail=f"{explained.detail} This case fits another cause as well: {named}."
+    )

@@ -40,7 +40,7 @@ class Outputs:
     folder_option: str = "--out"
 
     def set_aside(self) -> None:
-        """Rename the last run's files, so that none passes for the result of a run that fails."""
+        """Rename the last run's files, so that a run that cannot start leaves no old report."""
         for output in self._outputs():
             if self._is_earlier(output.path, output) and not self._is_step_summary(output):
                 free = next(p for p in _places_aside(output.path) if not os.path.lexists(p))

@@ -115,7 +115,7 @@ class Explanation(FrozenRecord, frozen=True, kw_only=True):
 
 
 class Measured(FrozenRecord, frozen=True, kw_only=True):
-    """What changing pixels showed on the backend itself."""
+    """Which pixels the backend really reads, measured with one line of ones at a time."""
 
     dropped: Dropped
     coverage: tuple[tuple[int, ...], ...]
@@ -153,7 +153,7 @@ class Cell(FrozenRecord, frozen=True, kw_only=True):
     digest: str = ""
     """Equal for wrong cells of one case whose outputs are the same, bit for bit."""
     brief_search: bool = False
-    """The backend had failed too often for this mismatch to be searched for every cause."""
+    """The search budget ran out, so only the causes found in earlier cells were tried."""
     convention: Convention | None = None
     shape_rule: tuple[str, ...] = ()
     """Left out where it is the case's."""
@@ -166,9 +166,9 @@ class Cell(FrozenRecord, frozen=True, kw_only=True):
     surprise: str = ""
     """How the cell contradicts the baseline, which fails it whatever its verdict."""
     proves_nothing: bool = False
-    """The limit is so wide that a gross error, such as all zeros, would have passed."""
+    """The tolerance is so wide that a gross error, such as all zeros, would have passed."""
     explanations: tuple[Explanation, ...] = ()
-    """All that fit, where there are rivals or the fit could be chance."""
+    """Every convention that fits, where there are several or the fit could be chance."""
     inconclusive: bool = False
     needs_support: bool = False
     """The fit is claimed only if other cells show the same causes beyond doubt."""
@@ -201,7 +201,7 @@ class Cell(FrozenRecord, frozen=True, kw_only=True):
     @property
     def fitting_conventions(self) -> list[Convention]:
         if self.explanations:
-            return [rival.convention for rival in self.explanations]
+            return [fit.convention for fit in self.explanations]
         return [self.convention] if self.convention else []
 
     def explained_by(self, explanation: Explanation) -> "Cell":

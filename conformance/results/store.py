@@ -1,4 +1,4 @@
-"""Read and write results. A file is either whole or not there."""
+"""Read and write `results.json`. A write that fails leaves the earlier file as it was."""
 
 import os
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ class _Stamp(msgspec.Struct):
 
 
 def results_file(path: Path) -> Path:
-    """Let a report's folder stand for the results in it."""
+    """Return the results file, given either its own path or its report's folder."""
     return path / RESULTS if os.path.isdir(path) else path  # noqa: PTH112 - it never raises
 
 
@@ -62,7 +62,7 @@ def load_results(path: Path) -> Results:
 
 
 def _check_consistency(results: Results) -> None:
-    """Refuse what the types allow but no run writes, so that readers need not doubt it."""
+    """Refuse results that have the right types but contradict themselves."""
     ids = {case.id for case in results.cases}
     columns = {(backend.name, backend.environment) for backend in results.backends}
     places = {(cell.case, cell.backend, cell.environment) for cell in results.cells}

@@ -93,7 +93,7 @@ def _how_far(expectation: Expectation, output: Array, wrong: Array) -> str:
         excess = abs(errors[worst]) / np.float64(tolerance)
         sentence = f"At {list(index)}, expected {expected[worst]:.9g}, got {actual[worst]:.9g}"
         if tolerance == 0:
-            sentence += "; this sum needs no rounding"
+            sentence += "; this sum is exact, so the tolerance is zero"
         elif excess < 1:
             sentence += "; that alone would pass, but together the errors exceed likely rounding"
         elif np.isfinite(excess):

@@ -35,9 +35,9 @@ _PHRASES: dict[tuple[str, object], str] = {
     ("channel_order", "reversed-in-groups"): "reads each group's channels in reverse order",
     ("channel_order", "outputs-reversed"): "returns the channels in reverse order",
     ("channel_order", "both-reversed"): "reverses the channels of input and output (BGR for RGB)",
-    ("interleaved", "inputs"): "deals the input channels to the groups in turn, not in blocks",
-    ("interleaved", "filters"): "deals the filters to the groups in turn, not in blocks",
-    ("interleaved", "both"): "deals channels and filters to the groups in turn, not in blocks",
+    ("interleaved", "inputs"): "assigns the input channels to groups in turn, not in blocks",
+    ("interleaved", "filters"): "assigns the filters to groups in turn, not in blocks",
+    ("interleaved", "both"): "assigns channels and filters to groups in turn, not in blocks",
     ("interleaved", "outputs"): "interleaves the groups' output channels",
     ("interleaved", "first-only"): "gives every group the first group's input channels",
     ("bias", 0): "leaves out the bias",
@@ -60,8 +60,8 @@ _PHRASES: dict[tuple[str, object], str] = {
     ("non_finite", "outputs-zeroed"): "returns zero for NaN or Inf",
     ("non_finite", "clamped"): "returns the largest number for Inf",
     ("non_finite", "through-holes"): "lets NaN or Inf through the holes of a dilated kernel",
-    ("non_finite", "nan-for-inf"): "returns NaN where Inf is due",
-    ("non_finite", "inf-for-nan"): "returns Inf or -Inf where NaN is due",
+    ("non_finite", "nan-for-inf"): "returns NaN where the reference gives Inf",
+    ("non_finite", "inf-for-nan"): "returns Inf or -Inf where the reference gives NaN",
     ("non_finite", "spread"): "spreads NaN or Inf beyond what each window accounts for",
 }
 _NARROWED = {

@@ -9,7 +9,7 @@ from tox.session.state import State
 from tox.tox_env.api import ToxEnv
 
 _MATRIX = Path(__file__).parent / "reports" / "matrix"
-_NOT_COLUMNS = ("check", "merge", "report")
+_NOT_COLUMNS = ("check", "coverage", "merge", "report")
 _STARTED = time.time()
 _states: list[State] = []
 

@@ -73,7 +73,7 @@ def run(
             cases = select(whole, shard=shard)
             with progress(len(cases) * len(pool.workers)) as advance:
                 runner = Runner(pool, advance)
-                results = runner.results(interrupts.held_after(runner.rows(cases)))
+                results = runner.results(interrupts.hold_after(runner.rows(cases)))
         set_environment(results, environment)
         for column in results.backends:
             column.selected = len(cases)
@@ -84,7 +84,7 @@ def run(
             results, LoadedCases(paths or [SUITE], {case.id for case in loaded}, is_narrowed)
         )
         outputs.write(results)
-    if results.interrupted or interrupts.has_come:
+    if results.interrupted or interrupts.was_signalled:
         raise Interrupted(results)
     return results
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from conformance.analysis.patterns import Contrast
+from conformance.analysis.patterns import PatternFinder
 from conformance.judge.diagnosis.wording import describe
 from conformance.reference.convention import Cause
 from conformance.results.schema import CaseRecord, Cell, Explanation
@@ -42,7 +42,7 @@ def chance_fits(column: Sequence[CellWithCase]) -> set[tuple[Cause, ...]]:
     ]
     if len(unexplained) < _FEWEST_UNEXPLAINED or not few:
         return set()
-    region = Contrast([case for cell, case in column if cell.is_right]).pattern_of(unexplained)
+    region = PatternFinder([case for cell, case in column if cell.is_right]).pattern_of(unexplained)
     doubted = {
         causes
         for causes in few
@@ -60,7 +60,7 @@ def _stands_apart(cases: list[CaseRecord], unexplained: list[CaseRecord]) -> boo
     Only the cases whose outputs are too large to fit by chance are used.
     """
     large = [c for c in cases if min(c.layers[0].output_shape[2:]) >= _SHORTEST_RELIABLE_SIDE]
-    pattern = Contrast(unexplained).pattern_of(large)
+    pattern = PatternFinder(unexplained).pattern_of(large)
     return len(pattern.rules) == 1 and 4 * pattern.covers(unexplained).sum() < len(large)
 
 

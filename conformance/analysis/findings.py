@@ -6,7 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from conformance.analysis.chance import failing_layer
-from conformance.analysis.patterns import Contrast
+from conformance.analysis.patterns import PatternFinder
 from conformance.judge.failure_kinds import example_rank, kind_of
 from conformance.reference.convention import Cause
 from conformance.results.schema import CaseRecord, Cell, Finding
@@ -24,7 +24,7 @@ class _Key(NamedTuple):
 
 def findings_of(column: list[Cell], cases: Mapping[str, CaseRecord]) -> list[Finding]:
     """Return one backend's findings: failures first, and the largest first."""
-    contrast = Contrast([cases[c.case] for c in column if c.is_right])
+    contrast = PatternFinder([cases[c.case] for c in column if c.is_right])
     findings = []
     for cells in _groups(column, cases, contrast):
         named = [cell for cell in cells if not cell.inconclusive] or cells
@@ -68,7 +68,7 @@ def _layers(cells: list[Cell], cases: Mapping[str, CaseRecord]) -> list[CaseReco
 
 
 def _groups(
-    column: list[Cell], cases: Mapping[str, CaseRecord], contrast: Contrast
+    column: list[Cell], cases: Mapping[str, CaseRecord], contrast: PatternFinder
 ) -> list[list[Cell]]:
     groups: dict[_Key, list[Cell]] = defaultdict(list)
     for cell in column:
@@ -95,7 +95,7 @@ def _groups(
 
 
 def _assign_inconclusive_cells(
-    groups: list[list[Cell]], cases: Mapping[str, CaseRecord], contrast: Contrast
+    groups: list[list[Cell]], cases: Mapping[str, CaseRecord], contrast: PatternFinder
 ) -> None:
     """Move each case that is too small to tell its cause to the largest group that it fits."""
     doubtful = [cell for cells in groups for cell in cells if cell.inconclusive]

@@ -132,7 +132,7 @@ class Pattern(NamedTuple):
         return np.asarray(np.any([_holds(rule, table) for rule in self.rules], axis=0))
 
 
-class Contrast:
+class PatternFinder:
     """Finds what sets failing cases apart from some other cases, usually the passing ones."""
 
     def __init__(self, passing: list[CaseRecord]) -> None:

@@ -20,7 +20,7 @@ from conformance.backends.spec import BackendSpec
 from conformance.errors import UsageError
 from conformance.worker.protocol import VERSION
 
-PATIENCE_SECONDS = 600
+GIVE_UP_SECONDS = 600
 """The host gives up on a backend once its hangs and restarts have cost this long."""
 _IMPORT_SECONDS = 60.0
 _FRAMEWORK_IMPORT_SECONDS = 300.0
@@ -224,8 +224,8 @@ class WorkerClient(Backend):
             # The worker died between calls. Failing the next call prevents endless restarts.
             self._waiting.popleft().callback(Outcome.failed(failure, reason))
         else:
-            self._lost_seconds += PATIENCE_SECONDS / 100
-        if self._lost_seconds >= max(PATIENCE_SECONDS, 3 * self._timeout):
+            self._lost_seconds += GIVE_UP_SECONDS / 100
+        if self._lost_seconds >= max(GIVE_UP_SECONDS, 3 * self._timeout):
             self.give_up(f"given up after {self._lost_seconds:.0f} s of hangs and restarts")
         else:
             self._connect()

@@ -24,7 +24,7 @@ class Trial(NamedTuple):
     reuses_arrays: bool = False
     is_repeat: bool = False
     """The trial has the previous trial's numbers, and so must give the same output."""
-    lit_axis: int | None = None
+    measured_axis: int | None = None
     """Set if the trial measures which pixels are read along this axis; see `footprint`."""
     is_twin: bool = False
     """The trial repeats a layer on other numbers, since the case's own could hide a fault."""
@@ -32,7 +32,7 @@ class Trial(NamedTuple):
     @property
     def is_own(self) -> bool:
         """Whether the trial has the case's own numbers. Other trials count only if they fail."""
-        return self.lit_axis is None and not self.is_twin
+        return self.measured_axis is None and not self.is_twin
 
 
 def trials_of(case: Case) -> Iterator[Trial]:
@@ -42,7 +42,7 @@ def trials_of(case: Case) -> Iterator[Trial]:
     if footprint.is_wanted(case):
         for number, layer in enumerate(case.layers):
             for axis in range(layer.problem.rank):
-                yield Trial(footprint.lines_across(layer.problem, axis), number, lit_axis=axis)
+                yield Trial(footprint.lines_across(layer.problem, axis), number, measured_axis=axis)
 
 
 def _calls(layer: Layer, number: int, count: int) -> Iterator[Trial]:

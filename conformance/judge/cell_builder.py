@@ -80,10 +80,10 @@ class CellBuilder:
             if output is not None:
                 described = repr((output.shape, output.dtype.name)).encode() + output.tobytes()
                 self._wrong_outputs_crc = zlib.crc32(described, self._wrong_outputs_crc)
-        if trial.lit_axis is not None and judgement.verdict in ("agree", "differs"):
+        if trial.measured_axis is not None and judgement.verdict in ("agree", "differs"):
             assert output is not None
-            responses = footprint.responses(output, trial.lit_axis)
-            self._responses[trial.layer, trial.lit_axis] = responses
+            responses = footprint.responses(output, trial.measured_axis)
+            self._responses[trial.layer, trial.measured_axis] = responses
         if trial.is_own:
             self._note_own_trial(trial, outcome, judgement)
         if trial.is_own or judgement.is_fault or judgement.verdict == "unavailable":

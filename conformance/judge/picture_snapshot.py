@@ -36,7 +36,7 @@ def snapshot(
         boxes = {name: cropper.cut(array, _space(name, problem)) for name, array in arrays.items()}
         boxes |= {f"{name}{WHOLE}": box for name, box in _overviews(arrays, boxes, focus).items()}
     signs = signs_of(instance, output, convention)
-    return Scene(trial.layer, trial.lit_axis is not None, focus, count, signs), boxes
+    return Scene(trial.layer, trial.measured_axis is not None, focus, count, signs), boxes
 
 
 def signs_of(instance: Instance, output: Array | None, convention: Convention) -> tuple[Sign, ...]:

@@ -23,7 +23,7 @@ _LARGEST_ERROR = 3.6
 _SPREAD = 4
 
 
-def as_declared(instance: Instance, output: Array, claims: Claims) -> Convention | None:
+def declared_fit(instance: Instance, output: Array, claims: Claims) -> Convention | None:
     """Return the declared convention or a more exact variant, if one reproduces the output."""
     declared, summing, channel_sums = claims
     if instance.reproduces(declared | summing, output, channel_sums):

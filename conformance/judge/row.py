@@ -33,7 +33,7 @@ class Row:
         for tensor in instance.operands.tensors.values():
             self._digest = zlib.crc32(tensor.tobytes(), self._digest)
         self.record.digest = f"{self._digest:08x}"
-        if trial.lit_axis is None and instance.problem.is_valid:
+        if trial.measured_axis is None and instance.problem.is_valid:
             self.shows_flip = self.shows_flip or shows_flip(instance)
             if traits := traits_of(instance):
                 self.record.traits = tuple(dict.fromkeys(self.record.traits + traits))

@@ -11,7 +11,7 @@ from conformance.judge.diagnosis.budget import SearchBudget
 from conformance.judge.diagnosis.locate import locate
 from conformance.judge.diagnosis.search import EFFORT, Diagnosis, diagnose
 from conformance.judge.diagnosis.wording import describe
-from conformance.judge.precision import as_declared
+from conformance.judge.precision import declared_fit
 from conformance.judge.shapes import shape_rule
 from conformance.reference.blind_spots import proves_nothing
 from conformance.reference.convention import REFERENCE, Convention, problem_under
@@ -120,7 +120,7 @@ def compare(
             return AGREE
         return _judge_declaration(instance, output, claims, relevant)
     if relevant != REFERENCE:
-        fit = as_declared(instance, output, claims._replace(conventions=relevant))
+        fit = declared_fit(instance, output, claims._replace(conventions=relevant))
         if fit is not None:
             return _declared_difference(instance, output, claims, fit)
     diagnosis = diagnose(instance, output, claims, budget, effort)

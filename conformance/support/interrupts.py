@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Self, TypeVar
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-_INSISTENT_SECONDS = 10
+_FORCE_AFTER_SECONDS = 10
 
 T = TypeVar("T")
 
@@ -37,14 +37,14 @@ class Interrupts:
             signal.signal(stop_signal, signal.default_int_handler)
 
     @property
-    def has_come(self) -> bool:
+    def was_signalled(self) -> bool:
         """Whether a signal has arrived, even one that did not raise."""
         return self._first_at is not None
 
     def hold(self) -> None:
         self._is_held = True
 
-    def held_after(self, work: Iterable[T]) -> Iterator[T]:
+    def hold_after(self, work: Iterable[T]) -> Iterator[T]:
         """Yield all of `work`, and then call `hold`."""
         yield from work
         self.hold()
@@ -54,7 +54,7 @@ class Interrupts:
             self._first_at = time.monotonic()
             if not self._is_held:
                 raise KeyboardInterrupt
-        elif time.monotonic() > self._first_at + _INSISTENT_SECONDS:
+        elif time.monotonic() > self._first_at + _FORCE_AFTER_SECONDS:
             raise KeyboardInterrupt
 
 

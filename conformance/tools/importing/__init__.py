@@ -14,9 +14,9 @@ from conformance.tools.importing.cases import (
     SkippedLayerWarning,
     collect_cases,
 )
+from conformance.tools.importing.contents import ModelContents
 from conformance.tools.importing.inputs import RequestedSizes
 from conformance.tools.importing.readers import read_model
-from conformance.tools.importing.survey import ModelContents
 from conformance.tools.importing.writing import check_case_file
 
 __all__ = ["DroppedQuantisationWarning", "Imported", "SkippedLayerWarning", "import_model"]

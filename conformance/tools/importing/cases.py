@@ -19,8 +19,8 @@ from conformance.cases.writer import definition_of, dump_cases
 from conformance.errors import InputError
 from conformance.reference.dtypes import DTYPES, Array
 from conformance.support.text import counted, first_few, printable
+from conformance.tools.importing.contents import ConvolutionCall, ModelContents, Skipped
 from conformance.tools.importing.padding import fold_pads
-from conformance.tools.importing.survey import ConvolutionCall, ModelContents, Skipped
 from conformance.tools.importing.writing import write_case_file
 
 _LIKELY_BACKENDS = ("torch", "tensorflow", "onnxruntime")

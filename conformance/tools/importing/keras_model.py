@@ -17,9 +17,7 @@ from keras.src import backend
 from conformance.errors import InputError, UsageError
 from conformance.reference.dtypes import Array
 from conformance.reference.geometry import Border
-from conformance.tools.importing.inputs import RequestedSizes
-from conformance.tools.importing.padding import crop_to
-from conformance.tools.importing.survey import (
+from conformance.tools.importing.contents import (
     ConvolutionCall,
     ExplicitPad,
     ModelContents,
@@ -28,6 +26,8 @@ from conformance.tools.importing.survey import (
     leaves,
     per_axis,
 )
+from conformance.tools.importing.inputs import RequestedSizes
+from conformance.tools.importing.padding import crop_to
 
 _FUNCTIONS = ("conv", "depthwise_conv", "separable_conv", "conv_transpose")
 _LAYERS: Any = tuple(

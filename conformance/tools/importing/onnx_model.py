@@ -9,6 +9,12 @@ import onnx
 import onnx.inliner
 
 from conformance.errors import ConformanceError, InputError
+from conformance.tools.importing.contents import (
+    ExplicitPad,
+    ModelContents,
+    UndeterminedError,
+    is_like_a_convolution,
+)
 from conformance.tools.importing.inputs import RequestedSizes
 from conformance.tools.importing.onnx_nodes import convolution_of, operands, pad_of
 from conformance.tools.importing.onnx_values import (
@@ -17,12 +23,6 @@ from conformance.tools.importing.onnx_values import (
     attributes,
     declared_shape,
     subgraphs,
-)
-from conformance.tools.importing.survey import (
-    ExplicitPad,
-    ModelContents,
-    UndeterminedError,
-    is_like_a_convolution,
 )
 
 _CONVOLUTIONS = ("Conv", "ConvTranspose")

@@ -7,9 +7,9 @@ from onnx import helper
 
 from conformance.errors import InputError
 from conformance.reference.geometry import Border, Pad, PaddingWord
+from conformance.tools.importing.contents import ConvolutionCall, ExplicitPad, UndeterminedError
 from conformance.tools.importing.onnx_values import GraphTensors, attributes
 from conformance.tools.importing.padding import crop_to
-from conformance.tools.importing.survey import ConvolutionCall, ExplicitPad, UndeterminedError
 
 _WORDS: dict[str, PaddingWord] = {
     "VALID": "valid",

@@ -21,8 +21,8 @@ from conformance.cases.bounds import TENSOR_ELEMENTS
 from conformance.errors import InputError
 from conformance.reference.dtypes import Array
 from conformance.reference.problem import Shape
+from conformance.tools.importing.contents import UndeterminedError
 from conformance.tools.importing.inputs import Declared
-from conformance.tools.importing.survey import UndeterminedError
 
 STANDARD_DOMAINS = ("", "ai.onnx")
 

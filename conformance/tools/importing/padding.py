@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from conformance.reference.geometry import Axis, Pad, span_of
-from conformance.tools.importing.survey import ConvolutionCall, ExplicitPad
+from conformance.tools.importing.contents import ConvolutionCall, ExplicitPad
 
 
 def fold_pads(found: ConvolutionCall) -> tuple[ConvolutionCall, list[str]]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from conformance.errors import InputError, UsageError
+from conformance.tools.importing.contents import ModelContents
 from conformance.tools.importing.inputs import RequestedSizes
-from conformance.tools.importing.survey import ModelContents
 
 _PYTHON_ONLY = {
     ".pt", ".pth", ".pt2", ".ckpt", ".bin", ".pkl", ".pickle", ".joblib", ".h5", ".hdf5", ".keras"

@@ -13,8 +13,7 @@ from torch.overrides import TorchFunctionMode
 from conformance.errors import InputError, UsageError
 from conformance.reference.dtypes import Array
 from conformance.reference.geometry import Border
-from conformance.tools.importing.padding import unpadded
-from conformance.tools.importing.survey import (
+from conformance.tools.importing.contents import (
     ConvolutionCall,
     ExplicitPad,
     ModelContents,
@@ -24,6 +23,7 @@ from conformance.tools.importing.survey import (
     leaves,
     per_axis,
 )
+from conformance.tools.importing.padding import unpadded
 
 _COMMON = "input weight bias stride padding"
 _PARAMETERS = {

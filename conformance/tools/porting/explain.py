@@ -21,7 +21,7 @@ from conformance.results.schema import Verdict
 from conformance.support.text import listed
 from conformance.tools.porting.readings import DEFAULTS, Reading, readings
 
-THOROUGH = 1 << 24
+EXPLAIN_EFFORT = 1 << 24
 """The effort of the search for a cause. It exceeds a run's, since there is only one output."""
 
 _NARROW_FLOATS = {"float32", "float16", "bfloat16"}
@@ -150,7 +150,7 @@ def _answer(reading: Reading, dtypes: tuple[DType, DType]) -> Answer:
     instance = Instance(problem, reading.operands)
     with np.errstate(all="ignore"):
         output = np.ascontiguousarray(reading.output, dtype.numpy)
-    judgement = compare(instance, output, effort=THOROUGH)
+    judgement = compare(instance, output, effort=EXPLAIN_EFFORT)
     answer = _in_words(judgement, problem) if judgement.is_fault else _accepted(instance, output)
     causes = answer.causes
     assumed = [

@@ -18,7 +18,7 @@ from conformance.cases.selection import select
 from conformance.errors import IncompleteError, UnexplainedError, UsageError
 from conformance.judge.claims import Claims, claims_of, relevant_parts
 from conformance.judge.diagnosis.wording import causes_of, describe
-from conformance.judge.precision import as_declared
+from conformance.judge.precision import declared_fit
 from conformance.judge.verdict import judge
 from conformance.reference.convention import REFERENCE, Convention, restore_output
 from conformance.reference.dtypes import DTYPES, Array, DTypeName
@@ -180,7 +180,7 @@ def _matches(
     if output is None or output.dtype != OUTPUT.dtype(problem).numpy:
         return False
     claims = Claims(convention, summing, problem.channels // problem.groups)
-    return as_declared(instance, output, claims) is not None
+    return declared_fit(instance, output, claims) is not None
 
 
 def _label(worker: WorkerClient) -> str:

@@ -27,7 +27,7 @@ from conformance.reference.problem import Problem, Shape
 from conformance.reference.tensors import Operands
 from conformance.results.schema import Dropped
 from conformance.support.text import dimensions
-from conformance.tools.porting.explain import THOROUGH
+from conformance.tools.porting.explain import EXPLAIN_EFFORT
 from conformance.tools.porting.size_rule import size_rule
 
 _LONGEST_KERNEL = 64
@@ -148,7 +148,7 @@ class _Prober:
         problem = replace(asked, axes=self._geometry(asked) or asked.axes, padding=None)
         operands = operands_of(Layer(asked))
         judgement = compare(
-            Instance(problem, operands), self._output(asked, operands), effort=THOROUGH
+            Instance(problem, operands), self._output(asked, operands), effort=EXPLAIN_EFFORT
         )
         if judgement.verdict == "mismatch":
             raise UnexplainedError(
@@ -228,7 +228,7 @@ class _Prober:
             replace(problem_under(convention.without("kernel_layout"), problem), dtype="uint8"),
             operands,
         )
-        judgement = compare(instance, outcome.output, effort=THOROUGH)
+        judgement = compare(instance, outcome.output, effort=EXPLAIN_EFFORT)
         if judgement.verdict == "mismatch":
             return {"returns": "uint8", "unexplained": judgement.detail}
         found = _convention(judgement)

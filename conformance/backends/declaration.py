@@ -58,13 +58,15 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         if self.memory is not None and problem.memory not in self.memory:
             return f"takes no {problem.memory} memory"
         if self.features is None and self.borders is None:
-            return None
+            return None  # It has every feature and border, so there is no need to list the needs.
         needs = features_needed(problem)
         if "pads" in needs and self.borders is not None and problem.border not in self.borders:
             return f"has no {problem.border} border"
-        for name in needs if self.features is not None else ():
+        if self.features is None:
+            return None
+        for name in needs:
             is_own_border = name == "border" and problem.border == self.conventions.border
-            if name not in (self.features or ()) and not is_own_border:
+            if name not in self.features and not is_own_border:
                 return f"takes no `{name}` parameter"
         return None
 

@@ -26,7 +26,7 @@ CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 ChannelOrder = Literal["inputs-reversed", "reversed-in-groups", "outputs-reversed", "both-reversed"]
 Grouping = Literal["inputs", "filters", "both", "outputs", "first-only"]
-"""Which channels are dealt to the groups in turn, in place of in blocks."""
+"""Which channels go to group `c % groups`, where the reference cuts them into blocks."""
 BiasOrder = Literal["reversed", "first-group", "first-channel"]
 Rounding = Literal["nearest", "truncate", "floor", "ceil", "add-half"]
 NonFinite = Literal[
@@ -92,7 +92,7 @@ class Convention(
 REFERENCE = Convention()
 _DEFAULTS = astuple(REFERENCE)
 
-ARITHMETIC = ("overflow", "rounding", "output_precision", "accumulator", "algorithm")
+ARITHMETIC_FIELDS = ("overflow", "rounding", "output_precision", "accumulator", "algorithm")
 """The fields that change which outputs are accepted, but not the exact sums."""
 
 
@@ -146,8 +146,8 @@ def operands_under(convention: Convention, problem: Problem, operands: Operands)
     if bias is not None and convention.bias != 1:
         bias = bias_added(convention, problem, bias)
     if convention.interleaved in ("filters", "both"):
-        kernel = kernel[_interleaved(len(kernel), problem.groups)]
-        bias = None if bias is None else bias[_interleaved(len(bias), problem.groups)]
+        kernel = kernel[interleaved_order(len(kernel), problem.groups)]
+        bias = None if bias is None else bias[interleaved_order(len(bias), problem.groups)]
     seen = {"input": image, "kernel": kernel} | ({} if bias is None else {BIAS.name: bias})
     return Operands(operands.tensors | seen, operands.peaks if convention.bias == 1 else None)
 
@@ -164,7 +164,7 @@ def restore_output(convention: Convention, problem: Problem, output: Array) -> A
     if convention.channel_order in ("outputs-reversed", "both-reversed"):
         output = output[:, ::-1]
     if convention.interleaved in ("filters", "both", "outputs"):
-        output = output[:, _interleaved(output.shape[1], problem.groups)]
+        output = output[:, interleaved_order(output.shape[1], problem.groups)]
     return output
 
 
@@ -184,7 +184,7 @@ def channels_read(convention: Convention, problem: Problem) -> Array:
     elif convention.channel_order == "reversed-in-groups":
         channels = channels.reshape(groups, -1)[:, ::-1].ravel()
     if convention.interleaved in ("inputs", "both"):
-        return channels[_interleaved(count, groups)]
+        return channels[interleaved_order(count, groups)]
     if convention.interleaved == "first-only":
         return np.tile(channels[: count // groups], groups)
     return channels
@@ -202,7 +202,7 @@ def bias_added(convention: Convention, problem: Problem, bias: Array) -> Array:
     return bias[np.arange(len(bias)) % period]
 
 
-def _interleaved(count: int, groups: int) -> Array:
+def interleaved_order(count: int, groups: int) -> Array:
     """Return the channels group by group, where channel `c` belongs to group `c % groups`."""
     return np.arange(count).reshape(-1, groups).T.ravel()
 

@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from conformance.reference.convention import (
-    ARITHMETIC,
+    ARITHMETIC_FIELDS,
     REFERENCE,
     Convention,
     operands_under,
@@ -57,7 +57,9 @@ class Instance:
         """Return the exact sums. Conventions that differ only in their arithmetic share them."""
         problem = problem_under(convention, self.problem)
         on_operands = (
-            convention if convention is REFERENCE else convention.without(*_GEOMETRY, *ARITHMETIC)
+            convention
+            if convention is REFERENCE
+            else convention.without(*_GEOMETRY, *ARITHMETIC_FIELDS)
         )
         # Every other treatment of NaN and Inf leaves the sums unchanged.
         if on_operands.non_finite not in (None, "operands-zeroed"):

@@ -1,6 +1,6 @@
 """The tensors of a call: one table of their roles, and the arrays that fill those roles.
 
-Case files, generated numbers, requests, scripts and pictures all loop over this table.
+Case files, generated numbers, requests and scripts all loop over this table.
 """
 
 from collections.abc import Callable, Mapping

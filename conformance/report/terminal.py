@@ -44,9 +44,10 @@ def summary(results: Results, width: int = 100) -> str:
         rewritten = list(not_as_written(column, cases).items())
         for reason, ids in rewritten[:_MOST_FINDINGS]:
             named = first_few(ids, len(ids), _MOST_NAMED)
-            notes += _wrap(f"{backend.label}, not as written ({reason}): {named}", width, first="")
+            note = f"{backend.label} cannot run as written ({reason}): {named}"
+            notes += _wrap(note, width, first="")
         if more := len(rewritten[_MOST_FINDINGS:]):
-            notes.append(f"{backend.label}, not as written: {counted(more, 'more reason')}.")
+            notes.append(f"{backend.label} has {counted(more, 'more such reason')} in the report.")
     reasons = results.reasons[:_MOST_REASONS]
     if more := len(results.reasons[_MOST_REASONS:]):
         reasons.append(f"And {more} more.")
@@ -121,8 +122,8 @@ def _last_line(results: Results, coverages: list[Coverage]) -> str:
         return passed_on(
             coverages, lone_shard(results)
         ) + f"; failing as the baseline lists: {excused:,}" * bool(excused)
-    size = f"{counted(len(results.cases), 'case')}, {counted(len(results.cells), 'cell')}"
-    return f"{outcome(results)}: {size}"
+    size = f"{counted(len(results.cases), 'case')} on {counted(len(results.backends), 'backend')}"
+    return f"{outcome(results)}: this was a run of {size}"
 
 
 def passed_on(coverages: list[Coverage], shard: str = "") -> str:

@@ -23,6 +23,8 @@ _BASIC = ("bias", "stride", "pads", "dilation", "groups", "border")
 """The parameters of a forward layer, after the input and the kernel. `**kwargs` gets these."""
 _SETTINGS = ("stride", "pads", "dilation", "groups", "border", "padding", "op", "output_padding")
 _PARAMETERS = (*[name for name in VARIABLES if name not in ("input", "kernel")], *_SETTINGS)
+_FEATURES = [name for name in _PARAMETERS if name not in ("grad_output", "op", "padding")]
+"""The parameters that only some problems need. A function without one skips those problems."""
 _SYNONYMS = {"padding_mode": "border", "paddings": "pads", "biases": "bias"}
 
 _CALL_ON_PLANES = """\
@@ -48,7 +50,7 @@ class LayerConvention:
                 )
             if any(str(op).startswith("grad") for op in ops) and "grad_output" not in taken:
                 raise UsageError("the function declares a gradient, so it must take `grad_output`")
-        features = [name for name in (*_BASIC, "output_padding") if name in taken]
+        features = [name for name in _FEATURES if name in taken]
         features += ["pads"] * ("padding" in taken and "pads" not in taken)
         self.declaration: dict[str, Any] = {"features": features}
         """What the signature says that the function can do."""

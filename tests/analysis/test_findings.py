@@ -61,7 +61,7 @@ def test_nan_that_becomes_inf_in_place_is_not_called_spreading():
         y[y != y] = -np.inf if y.dtype.kind not in "iu" else 0
 
     (finding,) = failures(fault)
-    assert finding.detail == "The backend returns Inf or -Inf where NaN is due."
+    assert finding.detail == "The backend returns Inf or -Inf where the reference gives NaN."
 
 
 @pytest.mark.slow

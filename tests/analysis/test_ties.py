@@ -18,7 +18,7 @@ def f(x, w, pads, border):
     )
     narrow, wide = (results := run_function(source, cases)).cells
     assert (narrow.convention.border, wide.convention.border) == ("symmetric", "symmetric")
-    assert "cannot tell that from border: a backend that uses the border replicate" in narrow.detail
+    assert "fits another cause as well: border (it uses the border replicate" in narrow.detail
     assert results.findings[0].detail == "The backend uses the border symmetric instead of reflect."
 
 
@@ -48,7 +48,7 @@ def test_other_cases_decide_between_two_causes_and_the_loser_is_mentioned(write)
             path, faulty(lambda **_: True, kernel=lambda w, c=change: w[c])
         ).cells
         assert row.causes == (cause,)
-        assert f"cannot tell that from {rival}:" in row.detail
+        assert f"fits another cause as well: {rival} (" in row.detail
 
 
 @pytest.mark.slow

@@ -11,16 +11,13 @@ import conformance
 from conformance.backends.spec import parse_spec
 from tests.helpers.backends import BACKEND_HEADER, NAIVE
 from tests.helpers.case_files import FIVE_CASES
-from tests.helpers.marks import needs
+from tests.helpers.marks import OLD_PYTHON, needs, needs_old_python
 from tests.helpers.results import verdicts
 
 
-@pytest.mark.skipif(
-    not os.environ.get("CONFORMANCE_OLD_PYTHON"), reason="set CONFORMANCE_OLD_PYTHON"
-)
+@needs_old_python
 def test_another_interpreter_needs_no_install_of_conformance(command):
-    python = os.environ["CONFORMANCE_OLD_PYTHON"]
-    done = command("run", "-k", "values or state or integers", "--backend", f"{NAIVE}@{python}")
+    done = command("run", "-k", "values or state or integers", "--backend", f"{NAIVE}@{OLD_PYTHON}")
     assert done.status == 0, done.out
     facts = done.results["backends"][0]["facts"]
     assert (facts["python"][:3], facts["numpy"][:4]) == ("3.9", "1.21")

@@ -102,6 +102,29 @@ def test_versions_become_columns_in_order_with_their_changes(run, backend, comma
     assert (done.status, len(json.loads(done.out))) == (1, 2)
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "older", "kind"),
+    [
+        ("1.0", "1.0-3-gabc1234", None, "broken"),
+        ("1.0", "1.0rc1", None, "fixed"),
+        ("1.0-3-gabc1234", "1.0-2-g9876543", None, "differs"),
+        ("1.0+cpu", "1.0+cu126", None, "differs"),
+        ("1.0", "1.0", None, "differs"),
+        ("main", "branch", None, "differs"),
+        ("1.0", "1.0", "right", "broken"),
+        ("main", "branch", "branch", "fixed"),
+    ],
+)
+def test_a_merge_orders_versions_only_where_it_can(run, backend, right, wrong, older, kind):
+    backend(version=right)
+    parts = [("a", run(environment="right"))]
+    backend(version=wrong, flips=WIDE)
+    parts.append(("b", run(environment="wrong")))
+    for order in parts, parts[::-1]:
+        [change] = merge(dict(order), older=[older] if older else []).changes
+        assert change.kind == kind
+
+
 def test_last_digit_rounding_is_no_change(run, write):
     write("real.yaml", "cases: [{id: real, input: {shape: [9, 9], fill: normal}, kernel: box}]")
     old, path = run("real.yaml"), Path("mine.py")

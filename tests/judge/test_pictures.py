@@ -1,11 +1,13 @@
 """What the sampler keeps, and how tensors are cut."""
 
+import io
 import random
 from types import SimpleNamespace
 
 import msgspec
 import numpy as np
 import pytest
+from PIL import Image
 
 from conformance.cases.loader import load_cases
 from conformance.cases.trials import trials_of
@@ -31,7 +33,7 @@ def wrong_at(index, value=1000):
     return backend
 
 
-def photograph(cases, backends, seed=0):
+def sample(cases, backends, seed=0):
     """Interleave the backends' answers at random, each in the order of the cases."""
     calls = [(case, trial) for case in cases for trial in trials_of(case)]
     queues = {name: iter(calls) for name in backends}
@@ -70,7 +72,7 @@ def many(cases):
 def test_a_small_run_has_every_cell_and_stores_equal_tensors_once(cases):
     loaded = cases("{id: s, input: {shape: [5, $n]}, kernel: sobel-x, sweep: {$n: [4, 5, 6]}}")
     refuses = lambda case, trial: (None, Judgement("unsupported"))  # noqa: E731
-    gallery = photograph(loaded, {"a": right, "b": right, "c": refuses})
+    gallery = sample(loaded, {"a": right, "b": right, "c": refuses})
     assert {(p.case, p.backend) for p in gallery.pictures} == {
         (case.id, name) for case in loaded for name in "abc"
     }
@@ -78,7 +80,7 @@ def test_a_small_run_has_every_cell_and_stores_equal_tensors_once(cases):
 
 
 def test_a_large_run_keeps_written_cases_and_the_smallest_failure(many):
-    gallery = photograph(many, {"good": right, "bad": wrong_at((0, 0, 0, 0))})
+    gallery = sample(many, {"good": right, "bad": wrong_at((0, 0, 0, 0))})
     kept = {
         name: [p.case for p in gallery.pictures if p.backend == name] for name in ("good", "bad")
     }
@@ -90,7 +92,7 @@ def test_a_large_run_keeps_written_cases_and_the_smallest_failure(many):
 
 def test_the_order_of_answers_changes_nothing(many):
     backends = {"good": right, "bad": wrong_at((0, 0, 0, 0)), "worse": wrong_at((0, 0, 0, 1))}
-    first, *others = [photograph(many, backends, seed) for seed in range(3)]
+    first, *others = [sample(many, backends, seed) for seed in range(3)]
     assert others == [first, first]
 
 
@@ -114,7 +116,7 @@ def test_the_order_of_answers_changes_nothing(many):
 )
 def test_a_large_tensor_is_cut_around_its_worst_error(cases, keys, index):
     [case] = cases(f"{{id: big, {keys}}}")
-    gallery = photograph([case], {"bad": wrong_at(index)})
+    gallery = sample([case], {"bad": wrong_at(index)})
     [picture] = gallery.pictures
     assert (picture.scene.focus, picture.scene.wrong) == (index, 1)
     instance = next(trials_of(case)).instance
@@ -122,16 +124,16 @@ def test_a_large_tensor_is_cut_around_its_worst_error(cases, keys, index):
     for role in whole.keys() & picture.tensors.keys():
         values, cut = box(gallery, picture, role)
         assert np.array_equal(values, whole[role][cut])
-        assert values.size <= 2048
+        assert values.size <= 3072
     actual, expected, wrong = (box(gallery, picture, r)[0] for r in ("actual", "expected", "wrong"))
     assert (actual - expected)[wrong == 1].tolist() == [1000]
     assert np.count_nonzero(actual != expected) == 1
 
 
-def test_an_answer_within_its_limit_keeps_its_own_numbers(cases):
+def test_an_answer_within_its_tolerance_keeps_its_own_numbers(cases):
     loaded = cases("{id: a, input: [[1, 2]], kernel: [[3]]}")
     noisy = lambda *call: (right(*call)[0] + 2**-20, AGREE)  # noqa: E731
-    gallery = photograph(loaded, {"direct": right, "fft": noisy})
+    gallery = sample(loaded, {"direct": right, "fft": noisy})
     firsts = {p.backend: box(gallery, p, "actual")[0].flat[0] for p in gallery.pictures}
     assert firsts == {"direct": 3, "fft": 3 + 2**-20}
 
@@ -150,42 +152,52 @@ def test_an_output_of_any_shape_and_dtype_leaves_a_picture(cases, output):
         "{id: a, input: [[1, .nan]], kernel: [[3]]}",
         "{id: b, input: [[1, 2]], kernel: [[0.7]], dtype: uint8}",
     )
-    gallery = photograph(loaded, {"a": lambda *_: (output, MISMATCH)})
+    gallery = sample(loaded, {"a": lambda *_: (output, MISMATCH)})
     assert ["expected" in picture.tensors for picture in gallery.pictures] == [True, True]
 
 
 def test_nan_infinity_and_every_bit_of_a_double_survive(cases):
     loaded = cases("{id: odd, input: [[.nan, .inf, -.inf, 0.1]], kernel: [[1]], dtype: float64}")
-    gallery = photograph(loaded, {"a": right})
+    gallery = sample(loaded, {"a": right})
     values, _ = box(gallery, gallery.pictures[0], "actual")
     assert np.array_equal(values.ravel(), [np.nan, np.inf, -np.inf, 0.1], equal_nan=True)
 
 
 def test_a_nan_is_the_worst_error(cases):
     loaded = cases("{id: a, input: {shape: [1, 4]}, kernel: [[1]]}")
-    gallery = photograph(loaded, {"a": wrong_at((0, 0, 0), [1e9, 0, np.nan, 0])})
+    gallery = sample(loaded, {"a": wrong_at((0, 0, 0), [1e9, 0, np.nan, 0])})
     assert gallery.pictures[0].scene.focus == (0, 0, 0, 2)
 
 
 def test_the_answer_to_an_invalid_problem_is_not_published(cases):
     loaded = cases("{id: a, input: {shape: [2, 2]}, kernel: box, expect: {error: true}}")
-    gallery = photograph(loaded, {"a": lambda *_: (np.ones((1, 1, 2, 2), "f4"), MISMATCH)})
+    gallery = sample(loaded, {"a": lambda *_: (np.ones((1, 1, 2, 2), "f4"), MISMATCH)})
     assert set(gallery.pictures[0].tensors) == {"input", "kernel"}
 
 
-def test_a_stack_shows_the_layer_that_failed(cases):
+def test_a_stack_has_a_picture_of_each_layer(cases):
     loaded = cases("{id: a, input: {shape: [9, 9]}, layers: [{kernel: box, repeat: 3}]}")
 
     def backend(case, trial):
         return (wrong_at((0, 0, 0, 0)) if trial.layer == 1 else right)(case, trial)
 
-    [picture] = photograph(loaded, {"a": backend}).pictures
-    assert (picture.scene.layer, picture.scene.wrong) == (1, 1)
+    scenes = [picture.scene for picture in sample(loaded, {"a": backend}).pictures]
+    assert {scene.layer: scene.wrong for scene in scenes} == {0: 0, 1: 1, 2: 0}
+
+
+@pytest.mark.parametrize("index", [(0, 0, 0, 0), (0, 1, 997, 1497), (0, 1, 501, 333)])
+def test_one_wrong_pixel_shows_in_the_picture_of_a_whole_output(cases, index):
+    loaded = cases("{id: a, input: {shape: [1, 1, 1000, 1500]}, kernel: {shape: [2, 1, 3, 3]}}")
+    gallery = sample(loaded, {"a": wrong_at(index, 1)})
+    whole = gallery.tensors[gallery.pictures[0].tensors["wrong.whole"]]
+    opacity = np.asarray(Image.open(io.BytesIO(whole.data)).convert("RGBA"))[..., 3]
+    [place] = np.argwhere(opacity)
+    assert np.allclose(place / opacity.shape, np.divide(index[2:], (998, 1498)), atol=0.02)
 
 
 def test_merging_names_the_environments_and_keeps_each_cell_its_own_numbers(cases):
     loaded = cases("{id: a, input: [[1, 2]], kernel: [[3]]}")
-    old, new = (photograph(loaded, {"lib": b}) for b in (right, wrong_at((0, 0, 0, 1), 4)))
+    old, new = (sample(loaded, {"lib": b}) for b in (right, wrong_at((0, 0, 0, 1), 4)))
     merged = merge_galleries([(old, {"lib": "1.0"}), (new, {"lib": "2.0"})])
     outputs = {p.environment: box(merged, p, "actual")[0].ravel().tolist() for p in merged.pictures}
     assert outputs == {"1.0": [3, 6], "2.0": [3, 10]}
@@ -194,7 +206,7 @@ def test_merging_names_the_environments_and_keeps_each_cell_its_own_numbers(case
 
 def test_the_budget_holds_and_spares_the_examples(many, monkeypatch):
     monkeypatch.setattr(pictures, "BUDGET", 3000)
-    shards = [photograph(many[n::3], {"bad": wrong_at((0, 0, 0, 0))}) for n in range(3)]
+    shards = [sample(many[n::3], {"bad": wrong_at((0, 0, 0, 0))}) for n in range(3)]
     assert sum(len(shard.pictures) for shard in shards) == len(many)
     merged = merge_galleries([(shard, {}) for shard in shards])
     assert sum(len(tensor.data) for tensor in merged.tensors) <= 3000

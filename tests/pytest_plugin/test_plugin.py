@@ -160,8 +160,8 @@ def test_a_suite_in_the_projects_virtualenv_is_collected(run_pytest, write):
     write(
         "moved.py",
         """
-        import pathlib, conformance.cases.loader as loader
-        loader.SUITE = pathlib.Path(".venv/suite").absolute()
+        import pathlib, conformance.cases.tensor_files as files
+        files.SUITE = pathlib.Path(".venv/suite").absolute()
         """,
     )
     status, output = run_pytest(

@@ -1,5 +1,6 @@
 """The table of conventions and the agreement grid, which are measured from a run's cells."""
 
+from pathlib import Path
 from typing import get_args, get_type_hints
 
 import pytest
@@ -28,9 +29,10 @@ cases:
 """
 REFERENCE = {
     "Kernel flip": "No flip",
-    "Even-kernel anchor": "Tap k/2 - 1",
+    "Even kernel": "Extra padding below and right",
     "“same” with a stride": "Least padding",
-    "Size rule": "Rounds down",
+    "Output size": "Rounds down",
+    "Dropped edges": "Drops the leftover pixels",
     "Border: reflect": "Native",
     "Oversized kernel": "Raises an error",
     "Integer overflow": "Saturates",
@@ -38,12 +40,12 @@ REFERENCE = {
     "NaN spread": "Only its windows",
 }
 DEPARTURES = {
-    "flips-kernel": ("Kernel flip", "Turns it 180°"),
-    "same-ignores-stride": ("“same” with a stride", "Other pads"),
-    "rounds-size-up": ("Size rule", "Rounds up"),
-    "swaps-reflect-and-symmetric": ("Border: reflect", "Behaves as symmetric"),
-    "integers-wrap": ("Integer overflow", "Wraps"),
-    "integers-truncate": ("Integer rounding", "Truncates"),
+    "flips-kernel": {"Kernel flip": "Turns the kernel 180°"},
+    "same-ignores-stride": {"“same” with a stride": "Other pads"},
+    "rounds-size-up": {"Output size": "Rounds up", "Dropped edges": "Reads every pixel"},
+    "swaps-reflect-and-symmetric": {"Border: reflect": "Behaves as symmetric"},
+    "integers-wrap": {"Integer overflow": "Wraps"},
+    "integers-truncate": {"Integer rounding": "Truncates"},
 }
 
 
@@ -71,14 +73,15 @@ def test_a_right_backend_reads_as_the_reference_on_the_topics_that_the_cases_sho
         title: [text] for title, text in REFERENCE.items()
     }
     assert not any(entry.departs for own in found.values() for entry in own)
-    assert [found[title][0].example for title in list(REFERENCE)[1:]] == list("bcdefghi")
+    examples = [grid.results.cases[found[title][0].example].id for title in list(REFERENCE)[1:]]
+    assert examples == list("bcddefghi")
 
 
 @pytest.mark.parametrize(("column", "fault"), list(enumerate(DEPARTURES, 1)))
 def test_a_planted_convention_departs_on_its_own_topic_alone(grid, column, fault):
     found = entries(grid, column)
     departures = [(title, e.text) for title, own in found.items() for e in own if e.departs]
-    assert departures == [DEPARTURES[fault]]
+    assert departures == list(DEPARTURES[fault].items())
 
 
 def reading_of(grid, case, title, cause, **convention):
@@ -146,10 +149,18 @@ def test_the_agreement_grid_counts_cases_with_the_same_answer(grid):
 def test_real_libraries_show_their_documented_conventions(cases):
     grid = Grid(conformance.run(cases, ["opencv", "scipy-correlate"]))
     opencv, scipy = ({t: own[0].text for t, own in entries(grid, n).items()} for n in (0, 1))
-    assert opencv["Even-kernel anchor"] == scipy["Even-kernel anchor"] == "Tap k/2"
+    assert opencv["Even kernel"] == scipy["Even kernel"] == "Extra padding above and left"
     assert (opencv["Border: reflect"], scipy["Border: reflect"]) == ("BORDER_REFLECT_101", "mirror")
     assert (opencv["Integer overflow"], scipy["Integer overflow"]) == ("Saturates", "Wraps")
     assert (opencv["NaN spread"], scipy["NaN spread"]) == ("Spreads further", "Only its windows")
     # They depart from the reference in the same way on both cases that pad to `same`.
     table = agreement(grid)
     assert table[1][2].alike == table[0][2].alike + 2
+
+
+def test_two_backends_that_are_wrong_in_the_same_way_agree_with_each_other(run, backend, write):
+    backend(spoils=True)
+    write("twin.py", Path("mine.py").read_text())
+    write("other.py", Path("mine.py").read_text().replace("1001", "1002"))
+    results = conformance.run("cases", ["mine.py:conv", "twin.py:conv", "other.py:conv"])
+    assert [share.percent for share in agreement(Grid(results))[1]] == [0, 100, 100, 0]

@@ -30,14 +30,17 @@ from conformance.reference.dtypes import Array
 from conformance.reference.geometry import BORDERS, pixels_read
 from conformance.reference.instance import Instance
 from conformance.reference.problem import Problem, Shape
-from conformance.reference.tensors import OUTPUT
+from conformance.reference.tensors import OUTPUT, ROLES
 
 MOST_CAUSES = 3
 """How many causes are combined, beside those that are declared and those of the arithmetic."""
 EFFORT = 1 << 20
 """How many numbers the filter may gather for one sample. This suits a run with many cells."""
 
-_ARITHMETIC = frozenset[Cause]({"overflow", "rounding", "precision", "non-finite"})
+_ARITHMETIC_CAUSES = frozenset[Cause]({"overflow", "rounding", "precision", "non-finite"})
+# No backend pads an image by much more than this many elements.
+_MOST_PADDED = 1 << 20
+_EPILOGUE_ROLES = [role for role in ROLES.values() if role.stage == "epilogue"]
 _PRECISION = ("precision", "narrowed", "output_precision", "accumulator", "algorithm")
 # The filter's survivors are checked until this many sets of causes fit.
 _MOST_FITS = 6
@@ -108,7 +111,7 @@ class _Search:
             return Diagnosis()
         self._allowed, self._varied = allowed, 0
         arithmetic_fit = None
-        if self._wrong is not None and allowed & _ARITHMETIC:
+        if self._wrong is not None and allowed & _ARITHMETIC_CAUSES:
             arithmetic_fit, _ = self._check(REFERENCE)
         if arithmetic_fit is not None:
             if self._ends_the_search(arithmetic_fit):
@@ -137,7 +140,7 @@ class _Search:
 
     def _try_candidates(self) -> None:
         """Filter and check the candidates whose causes are not of the arithmetic."""
-        most = min(len(self._allowed - _ARITHMETIC), MOST_CAUSES)
+        most = min(len(self._allowed - _ARITHMETIC_CAUSES), MOST_CAUSES)
         evaluators = list(self._evaluators()) if most else []
         # One cause is the common case and much the cheapest, so a full search tries that first.
         is_full = self._allowed == EVERY_CAUSE
@@ -272,13 +275,15 @@ class _Search:
         output = restore_output(candidate, self._problem, self._output)
         if not problem.is_valid or output.shape != problem.output_shape:
             return None, None
-        if _reach(problem) > 64 * _reach(self._problem) + EFFORT:  # No backend padded that much.
+        if any(role.shape(problem) != role.shape(self._problem) for role in _EPILOGUE_ROLES):
+            return None, None  # Such a tensor would no longer fit the output.
+        if _reach(problem) > 64 * _reach(self._problem) + _MOST_PADDED:
             return None, None
         expectation = self._instance.expectation(candidate | summing, channel_sums)
         wrong = expectation.wrong(output)
         if not wrong.any():
             return candidate, None
-        if self._varied >= _MOST_VARIED or not self._allowed & _ARITHMETIC:
+        if self._varied >= _MOST_VARIED or not self._allowed & _ARITHMETIC_CAUSES:
             return None, wrong
         weak_fit = None  # The first fit that only widens the tolerance, in case none is better.
         for number, variation in enumerate(arithmetic.variations(expectation, output)):

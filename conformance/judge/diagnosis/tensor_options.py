@@ -13,6 +13,7 @@ from conformance.reference.convention import (
     Convention,
     Grouping,
     channels_read,
+    interleaved_order,
     restore_output,
 )
 from conformance.reference.dtypes import Array
@@ -54,7 +55,7 @@ def biases(problem: Problem) -> list[Option]:
 def flips(taps: Shape, declared: bool | tuple[int, ...]) -> list[Option]:
     """Return the options for mirroring a kernel of this spatial shape.
 
-    A declared flip does not count as a cause, which leaves room for three others.
+    A declared flip does not count towards the most causes that one diagnosis may combine.
     """
     rank = len(taps)
     subsets = [
@@ -147,7 +148,7 @@ def routings(channels: int, filters: int, groups: int, is_varied: bool) -> Routi
     for option in [UNCHANGED, *(reroutings(groups) if is_varied else [])]:
         convention = option.convention
         moves_filters = convention.interleaved in ("filters", "both")
-        places = numbers.reshape(groups, -1).T.ravel() if moves_filters else numbers
+        places = np.argsort(interleaved_order(filters, groups)) if moves_filters else numbers
         reads = channels_read(convention, problem).reshape(groups, -1)[
             places // (filters // groups)
         ]

@@ -124,5 +124,5 @@ def _files_of(specs: list[BackendSpec]) -> list[Path]:
 
 
 def _fingerprint(cases: list[Case]) -> str:
-    """Return a checksum of the ids, which shows whether shards come from one selection."""
-    return checksum("\n".join(case.id for case in cases).encode())
+    """Return a checksum of the cases, which shows whether shards come from one selection."""
+    return checksum(repr([(case.id, case.definition) for case in cases]).encode())

@@ -2,37 +2,47 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from itertools import combinations
 from operator import attrgetter
 from typing import get_args
 
 from msgspec.structs import replace
 
 from conformance.analysis.signatures import is_unsearched, possible_signatures, signature_of
+from conformance.backends.spec import without_interpreter
 from conformance.results.schema import BackendRecord, Cell, Change, ChangeKind, Results
-from conformance.results.versions import is_older
+from conformance.results.versions import age_of, is_older
 
 ABSENT = "not run"
 
 
 def changes_within(results: Results, older: Collection[str] = ()) -> list[Change]:
-    """Compare each column of a backend with its next, on the cases that both ran.
+    """Compare each cell of a backend with the latest earlier column that ran its case.
 
-    Only where the first is known to be the older can a change be called a fix or a regression.
+    Only where that one is known to be the older can a change be called a fix or a regression.
     """
     columns: dict[str, list[BackendRecord]] = defaultdict(list)
-    for backend in results.backends:
+    for backend in sorted(results.backends, key=lambda backend: age_of(backend, older)):
         if backend.unavailable is None:
-            columns[backend.name].append(backend)
+            columns[without_interpreter(backend.name)].append(backend)
     return [
         change
         if change.kind == "edited" or is_older(before, after, older)
         else replace(change, kind="differs")
         for own in columns.values()
-        for before, after in pairwise(own)
-        for change in _compare(results, before, results, after)
-        if change.kind not in ("added", "removed")
+        for before, after, cases in _neighbours(results, own)
+        for change in _compare(results, before, results, after, cases)
     ]
+
+
+def _neighbours(
+    results: Results, columns: list[BackendRecord]
+) -> Iterator[tuple[BackendRecord, BackendRecord, set[str]]]:
+    """Yield pairs of columns, each with the cases that both ran and none between them did."""
+    ran = [{cell.case for cell in results.column(column)} for column in columns]
+    for first, second in combinations(range(len(columns)), 2):
+        if cases := (ran[first] & ran[second]).difference(*ran[first + 1 : second]):
+            yield columns[first], columns[second], cases
 
 
 def changes_between(old: Results, new: Results) -> list[Change]:
@@ -54,13 +64,19 @@ def _pairs(old: Results, new: Results) -> Iterator[tuple[BackendRecord, BackendR
 
 
 def _compare(
-    old: Results, before: BackendRecord, new: Results, after: BackendRecord
+    old: Results,
+    before: BackendRecord,
+    new: Results,
+    after: BackendRecord,
+    only: Collection[str] | None = None,
 ) -> list[Change]:
     earlier = {cell.case: cell for cell in old.column(before) if before in old.backends}
     later = {cell.case: cell for cell in new.column(after) if after in new.backends}
     old_digests, digests = ({case.id: case.digest for case in r.cases} for r in (old, new))
     groups: dict[tuple[ChangeKind, str, str], list[Cell]] = defaultdict(list)
     for name, cell in (earlier | later).items():
+        if only is not None and name not in only:
+            continue
         if name not in later:
             groups["removed", "run", ABSENT].append(cell)
         elif (was := earlier.get(name)) is None:
@@ -110,6 +126,8 @@ def _is_same(old: Cell, new: Cell) -> bool:
 
 
 def _kind(old: Cell, new: Cell) -> ChangeKind:
-    if old.is_right == new.is_right:
+    # Declaring a difference does not fix it.
+    is_only_declared = new.declared and old.verdict == "differs" and old.causes == new.causes
+    if old.is_right == new.is_right or is_only_declared:
         return "changed"
     return "fixed" if new.is_right else "broken"

@@ -93,6 +93,10 @@ _FLAGS = {
     "nan_weights": ("no weight is NaN", "a weight is NaN"),
     "tiny_weights": ("no weight is tiny", "a weight is below 2.2e-16"),
 }
+_PLAINER = {
+    "the border is none": "there is no padding",
+    "the border is not none": "there is padding",
+}
 
 
 Table = dict[str, Array]
@@ -286,7 +290,8 @@ def _clauses(name: str, failing: Array, passing: Array) -> Iterator[Clause]:
     elif failing.dtype.kind == "U":
         others = sorted(set(np.unique(passing).tolist()) - set(values))
         sense = " or ".join(values) if len(values) <= len(others) else f"not {' or '.join(others)}"
-        yield Clause(f"{noun} is {sense}", name, partial(np.isin, test_elements=values))
+        words = _PLAINER.get(f"{noun} is {sense}", f"{noun} is {sense}")
+        yield Clause(words, name, partial(np.isin, test_elements=values))
     elif len(values) == 1:
         words = "the kernel is 1x1" if name == "kernel" and least == 1 else f"{noun} is {least}"
         yield Clause(words, name, partial(np.equal, least))

@@ -14,6 +14,8 @@ from conformance.worker.adapters import BUILT_IN, DEFAULT
 
 # TARGET@PYTHON. Paths may contain @ too, so split at the first @ that follows a whole target.
 _WITH_INTERPRETER = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
+# A Python file at the start of a backend's name, or any later word with a slash.
+_PATH = re.compile(r"^(?!exec:)[^:]+\.py(?=:)|[^\s:@,='\"]*/[^\s:@,'\"]*")
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,16 @@ def parse_spec(backend: BackendLike) -> BackendSpec:
     if target.lower().partition(",")[0] in BUILT_IN:
         target = target.lower()
     return BackendSpec(backend, target, python)
+
+
+def without_interpreter(name: str) -> str:
+    parts = None if name.startswith("exec:") else _WITH_INTERPRETER.fullmatch(name)
+    return parts[1] if parts else name
+
+
+def with_absolute_paths(name: str) -> str:
+    """Return one spelling for `mine.py:f`, `./mine.py:f` and `/its/folder/mine.py:f`."""
+    return _PATH.sub(lambda path: os.path.abspath(path[0]), name)  # noqa: PTH100 - it folds `..`
 
 
 def parse_specs(backends: Iterable[BackendLike]) -> list[BackendSpec]:

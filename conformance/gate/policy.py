@@ -2,11 +2,12 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from conformance.backends.spec import with_absolute_paths
 from conformance.errors import InputError, UsageError
 from conformance.gate.baseline import LoadedCases, find_gone, update
 from conformance.gate.baseline_file import Baseline, load_baseline, save_baseline
@@ -31,11 +32,11 @@ class Policy:
             raise UsageError("to update a baseline, name its file with the option `baseline`")
         self.read_baseline()  # Report a bad file before the run, not after it.
 
-    def read_baseline(self) -> Baseline | None:
+    def read_baseline(self, backends: Iterable[str] = ()) -> Baseline | None:
         if self.baseline is None:
             return None
         if os.path.exists(self.baseline):  # noqa: PTH110 - it takes any text without raising
-            return load_baseline(self.baseline)
+            return _under_names(set(backends), load_baseline(self.baseline))
         if not self.update_baseline:
             raise InputError(f"there is no baseline {self.baseline}; --update-baseline makes one")
         return Baseline()
@@ -52,7 +53,7 @@ class Policy:
             self.note_on(backend)
         if self.baseline and self.update_baseline and results.cells and not results.interrupted:
             self._update(self.baseline, results, loaded)
-        baseline = self.read_baseline()
+        baseline = self.read_baseline(backend.name for backend in results.backends)
         if self.baseline and baseline:
             _note_stale_entries(baseline, self.baseline.parent, results, loaded)
         decide(results, baseline)
@@ -60,9 +61,20 @@ class Policy:
     def _update(self, path: Path, results: Results, loaded: LoadedCases) -> None:
         decide(results)
         with _locked(path.parent):  # Shards and environments may update one file side by side.
-            baseline = self.read_baseline() or Baseline()
+            baseline = (
+                self.read_baseline(backend.name for backend in results.backends) or Baseline()
+            )
             update(baseline, path.parent, results, loaded)
             save_baseline(baseline, path)
+
+
+def _under_names(names: set[str], baseline: Baseline) -> Baseline:
+    """Let each backend find its entries, even if its path is written in another way."""
+    spare = {with_absolute_paths(name): name for name in baseline.entries.keys() - names}
+    for name in sorted(names - baseline.entries.keys()):
+        if listed := spare.pop(with_absolute_paths(name), None):
+            baseline.entries[name] = baseline.entries.pop(listed)
+    return baseline
 
 
 def _note_stale_entries(

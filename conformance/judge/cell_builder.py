@@ -17,6 +17,7 @@ from conformance.judge.claims import Claims, claims_of
 from conformance.judge.damage import combined, damage_of
 from conformance.judge.diagnosis.budget import SearchBudget
 from conformance.judge.diagnosis.wording import causes_of, describe
+from conformance.judge.flips import hides_flip
 from conformance.judge.row import Row
 from conformance.judge.verdict import AGREE, Judgement, judge
 from conformance.reference.convention import CAUSES, REFERENCE, Convention, problem_under
@@ -47,7 +48,7 @@ class CellBuilder:
         self._worst_layer, self._worst_call, self._worst_is_twin = 0, "", False
         self._damage: Damage | None = None
         self._wrong_outputs_crc = 0
-        self._proves_nothing = False
+        self._proves_nothing = self._hides_flip = False
         self._shape: Shape | None = None
         self._emulated: tuple[str, ...] = ()
         self._previous_output: Array | None = None
@@ -86,6 +87,7 @@ class CellBuilder:
             self._responses[trial.layer, trial.measured_axis] = responses
         if trial.is_own:
             self._note_own_trial(trial, outcome, judgement)
+            self._note_hidden_flip(trial, outcome, judgement, declaration)
         if trial.is_own or judgement.is_fault or judgement.verdict == "unavailable":
             self._keep_if_worst(trial, outcome, judgement, is_new_fault)
         return judgement
@@ -144,6 +146,15 @@ class CellBuilder:
         if steps := outcome.reply.emulated:
             self._emulated = tuple(dict.fromkeys(self._emulated + steps))
 
+    def _note_hidden_flip(
+        self, trial: Trial, outcome: Outcome, judgement: Judgement, declaration: Declaration
+    ) -> None:
+        is_explained = judgement.verdict in ("agree", "differs")
+        if self._row.shows_flip and is_explained and outcome.output is not None:
+            found = judgement.conventions[0] if judgement.conventions else REFERENCE
+            claims = claims_of(trial.instance.problem, declaration, outcome.reply)
+            self._hides_flip |= hides_flip(trial.instance, outcome.output, found, claims)
+
     def _keep_if_worst(
         self, trial: Trial, outcome: Outcome, judgement: Judgement, is_new_fault: bool
     ) -> None:
@@ -167,7 +178,7 @@ class CellBuilder:
     @property
     def _flip_if_none_found(self) -> Flip:
         """The cell's `flip` where no flip was found."""
-        return "no" if self._row.shows_flip else "cannot-tell"
+        return "no" if self._row.shows_flip and not self._hides_flip else "cannot-tell"
 
     @property
     def _detail(self) -> str:

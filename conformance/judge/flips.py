@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from conformance.reference.convention import Convention, mirror
+from conformance.judge.claims import Claims, relevant_parts
+from conformance.reference.convention import REFERENCE, Convention, mirror
+from conformance.reference.dtypes import Array
 from conformance.reference.instance import Instance
 from conformance.reference.sums import Sums
 from conformance.reference.tensors import OUTPUT
@@ -26,6 +28,20 @@ def shows_flip(instance: Instance) -> bool:
     if is_plain and _first_whole_window_differs(expectation.sums):
         return True
     return not expectation.accepts(instance.expectation(_FLIPPED).values)
+
+
+def hides_flip(instance: Instance, output: Array, found: Convention, claims: Claims) -> bool:
+    """Say whether a flipped kernel would fit this output as well as the one that was found.
+
+    NaN that a transform spreads can hide a flip, and so can other pads on a tiny image.
+    """
+    declared = relevant_parts(claims.conventions, instance.problem)
+    if found.flip or found == declared == claims.summing == REFERENCE:
+        return False
+    return any(
+        instance.reproduces(others | _FLIPPED | claims.summing, output, claims.channel_sums)
+        for others in {found, declared | found}
+    )
 
 
 def _first_whole_window_differs(sums: Sums) -> bool:

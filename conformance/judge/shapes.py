@@ -17,6 +17,11 @@ def shape_rule(problem: Problem) -> tuple[str, ...]:
 
 @lru_cache(maxsize=8192)
 def _rule(axis: Axis, is_transposed: bool) -> str:
+    """A backend that crops has a negative pad, whose sign joins the operator before it."""
+    return _formula(axis, is_transposed).replace("+ -", "- ").replace("- -", "+ ")
+
+
+def _formula(axis: Axis, is_transposed: bool) -> str:
     if is_transposed:
         terms = f"({axis.windows} - 1) * {axis.stride} + {axis.span} - {axis.before} - {axis.after}"
         return (

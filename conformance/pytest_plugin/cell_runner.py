@@ -30,7 +30,7 @@ class CellRunner:
         self.files: dict[str, Path] = {}
         """The file of each case that was loaded, in order."""
         self.policy, self._timeout, self._slow = policy, timeout, slow
-        self._baseline = policy.read_baseline()
+        self._baseline = policy.read_baseline(self.specs)
         self._pools = ExitStack()
         self._runners: dict[str, Runner] = {}
         self._misused: dict[str, str] = {}

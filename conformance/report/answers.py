@@ -1,6 +1,6 @@
 """Each backend's short answer on the flip, even kernels, the size rule and dropped edges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from conformance.reference.problem import LINE_NAMES, Problem
 from conformance.report import conventions
@@ -10,6 +10,11 @@ from conformance.results.schema import CaseRecord, Cell, Dropped
 from conformance.support.text import counted, first_few, listed
 
 QUESTIONS = conventions.FLIP, conventions.ANCHOR, conventions.SIZE, conventions.DROPPED
+# A departure on one of these topics answers the question, where its own cases show none.
+_RELATED = {
+    conventions.FLIP: (conventions.TRANSPOSED, "when transposed"),
+    conventions.ANCHOR: (conventions.SAME, "with a stride"),
+}
 
 
 @dataclass(frozen=True)
@@ -30,18 +35,36 @@ class Answer:
             text if count == self.total else f"{text} in {count:,} of {counted(self.total, 'case')}"
         )
 
+    def formula(self, of_reference: bool = False) -> str:
+        """Return the size rule of an axis that differs, or else of one with a remainder."""
+        due, axes = self.case.shape_rule, self.case.layers[-1].axes
+        own = self.cell.shape_rule or due
+        axis = max(range(len(due)), key=lambda n: (own[n] != due[n], axes[n].remainder > 0, n))
+        return (due if of_reference else own)[axis]
+
     @property
-    def size_rule(self) -> tuple[str, ...]:
-        return self.cell.shape_rule or self.case.shape_rule
+    def has_composed_stride(self) -> bool:
+        return "stride" in self.cell.emulated
 
 
 def answers(grid: Grid) -> dict[Topic, list[Answer | None]]:
     """Return an answer for each question and column, or None where no case shows one."""
-    lines = conventions.conventions(grid, QUESTIONS)
+    topics = [*QUESTIONS, *(topic for topic, _ in _RELATED.values())]
+    entries = {line.topic: line.entries for line in conventions.conventions(grid, topics)}
+    for question, (related, condition) in _RELATED.items():
+        for column, others in enumerate(entries[related]):
+            if _departs(others) and not _departs(entries[question][column]):
+                entries[question][column] = [
+                    replace(other, text=f"{other.text} ({condition})") for other in others
+                ]
     return {
-        line.topic: [_answer(grid, column, entries) for column, entries in enumerate(line.entries)]
-        for line in lines
+        question: [_answer(grid, column, own) for column, own in enumerate(entries[question])]
+        for question in QUESTIONS
     }
+
+
+def _departs(entries: list[Behaviour]) -> bool:
+    return any(entry.departs and not entry.is_refusal for entry in entries)
 
 
 def _answer(grid: Grid, column: int, entries: list[Behaviour]) -> Answer | None:

@@ -90,11 +90,15 @@ def _flip(evidence: Evidence) -> str | None:
 
 
 def _anchor(evidence: Evidence) -> str | None:
-    axes = list(filter(_has_anchor, evidence.solved.axes))
-    shifts = {axis.before - (axis.span - 1) // 2 for axis in axes}
-    if len(shifts) != 1:
-        return "Off centre" if shifts else None
-    return {0: ANCHOR.reference, 1: "Extra padding above and left"}.get(shifts.pop(), "Off centre")
+    given, solved = evidence.given.axes, evidence.solved.axes
+    if [axis.span for axis in given] != [axis.span for axis in solved]:
+        return None  # It has another kernel, which says nothing of where it would put this one.
+    axes = [own for axis, own in zip(given, solved, strict=True) if _has_anchor(axis)]
+    if all(axis.pads == ((axis.span - 1) // 2, axis.span // 2) for axis in axes):
+        return ANCHOR.reference
+    if all(axis.pads == (axis.span // 2, (axis.span - 1) // 2) for axis in axes):
+        return "Extra padding above and left"
+    return "Other pads"
 
 
 def _same(evidence: Evidence) -> str | None:
@@ -205,8 +209,10 @@ def conventions(grid: Grid, topics: Iterable[Topic] = TOPICS) -> list[Line]:
 def _topics(case: CaseRecord) -> list[Topic]:
     """Return the topics on which a wrong convention could not give the right output by chance."""
     problem = case.layers[0]
-    if len(case.layers) > 1 or not problem.batch:
+    if not problem.batch:
         return []
+    if len(case.layers) > 1:
+        return [FLIP] if case.shape and all(layer.op == "conv" for layer in case.layers) else []
     if problem.op != "conv":
         return [TRANSPOSED] if problem.is_transposed and case.shape else []
     if case.shape is None:
@@ -225,11 +231,7 @@ def _topics(case: CaseRecord) -> list[Topic]:
 def _geometric_topics(axes: tuple[Axis, ...], word: str | None, border: Border) -> list[Topic]:
     topics = []
     if word == "same":
-        if (
-            len(axes) == 2
-            and any(map(_has_anchor, axes))
-            and all(axis.stride == 1 for axis in axes)
-        ):
+        if any(map(_has_anchor, axes)) and all(axis.stride == 1 for axis in axes):
             topics.append(ANCHOR)
         if any(a.before != same_pads("(k-1)//2", a.size, a.span, a.stride)[0] for a in axes):
             topics.append(SAME)
@@ -274,7 +276,7 @@ def _entries(grid: Grid, topic: Topic, rows: list[int], column: int) -> list[Beh
         Behaviour(
             name if text == _NATIVE and name else text,
             own,
-            _example(grid, own, column),
+            _example(grid, topic, own, column),
             _departs(topic, text),
             not readings,
         )
@@ -299,8 +301,14 @@ def _read(grid: Grid, topic: Topic, cell: Cell, place: int) -> str | None:
     return topic.read(Evidence(cell, case, grid.solved.get(place, case.layers[0]), signs))
 
 
-def _example(grid: Grid, rows: list[int], column: int) -> int:
+def _example(grid: Grid, topic: Topic, rows: list[int], column: int) -> int:
     """Return the clearest of the cases that have pictures, or else the first case."""
-    cases = grid.results.cases
-    pictured = [row for row in rows if row * grid.width + column in grid.pictures] or rows[:1]
-    return min(pictured, key=lambda row: example_rank(cases[row].layers, cases[row].tags))
+
+    def rank(row: int) -> tuple[int, ...]:
+        case, cell = grid.results.cases[row], grid.cells[row * grid.width + column]
+        # A second cause would blur the picture of a flip.
+        causes = len(cell.causes) if cell and topic is FLIP else 0
+        return causes, *example_rank(case.layers, case.tags)
+
+    pictured = [row for row in rows if row * grid.width + column in grid.pictures]
+    return min(pictured or rows[:1], key=rank)

@@ -4,6 +4,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from conformance.report.cells import diagnosis, headline, status_of, why_skipped
+from conformance.report.extent import lone_shard
 from conformance.results.schema import JUDGED, BackendRecord, CaseRecord, Cell, Results
 
 # XML 1.0 has no way to write these, not even escaped.
@@ -21,7 +22,8 @@ def junit_xml(results: Results) -> bytes:
             SubElement(properties, "property", name=name, value=value)
         suite.extend([_test(c, cases[c.case], backend) for c in results.column(backend)])
     # A missing shard or a stale baseline fails no cell, and must still show as a failure.
-    gate = SubElement(SubElement(root, "testsuite", name="gate"), "testcase", name="gate")
+    name = f"gate of {shard} alone" if (shard := lone_shard(results)) else "gate"
+    gate = SubElement(SubElement(root, "testsuite", name="gate"), "testcase", name=name)
     gate.set("classname", "conformance")
     if not results.ok:
         failure = SubElement(gate, "failure", message=f"exit status {results.status}")

@@ -29,6 +29,9 @@ def markdown_summary(results: Results) -> str:
         share = share_judged(backend, coverage)
         if untested := ", ".join(coverage.untested):
             notes.append(f"- Not tested on {_code(backend.label, in_table=False)}: {untested}.")
+        if declared := {cause: None for cell in column if cell.declared for cause in cell.causes}:
+            label = _code(backend.label, in_table=False)
+            notes.append(f"- Declared differences of {label}: {', '.join(declared)}.")
         columns.append([_code(backend.label), _code(backend.version), *numbers, share])
     failures = [
         [
@@ -44,8 +47,7 @@ def markdown_summary(results: Results) -> str:
     reasons = [f"- {_code(reason, in_table=False)}" for reason in results.reasons]
     shard = lone_shard(results)
     blocks = [
-        f"## Convolution conformance: {outcome(results)}",
-        shard and f"This is {shard} alone.",
+        f"## Convolution conformance: {outcome(results)}" + f" in {shard} alone" * bool(shard),
         "\n".join(_capped(reasons)),
         _table(["backend", "version", *_STATUSES, "judged"], columns, most=len(columns)),
         "\n".join(_capped(notes)),

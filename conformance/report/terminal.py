@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from conformance.gate.coverage import Coverage
 from conformance.reference.problem import LINE_NAMES
 from conformance.report.answers import Answer, answers, dropped_text
-from conformance.report.conventions import DROPPED, SIZE, Topic
+from conformance.report.conventions import ANCHOR, DROPPED, FLIP, SIZE, Topic
 from conformance.report.extent import lone_shard, outcome, share_judged
 from conformance.report.grid import Grid
 from conformance.report.not_as_written import not_as_written
@@ -44,7 +44,7 @@ def summary(results: Results, width: int = 100) -> str:
         rewritten = list(not_as_written(column, cases).items())
         for reason, ids in rewritten[:_MOST_FINDINGS]:
             named = first_few(ids, len(ids), _MOST_NAMED)
-            note = f"{backend.label} cannot run as written ({reason}): {named}"
+            note = f"{backend.label} cannot run {named} as written: {reason}"
             notes += _wrap(note, width, first="")
         if more := len(rewritten[_MOST_FINDINGS:]):
             notes.append(f"{backend.label} has {counted(more, 'more such reason')} in the report.")
@@ -59,35 +59,49 @@ def summary(results: Results, width: int = 100) -> str:
 
 def _answers(results: Results, width: int) -> list[str]:
     """Say in one line for each question who does what, and what else the backends declare."""
-    labels, texts = [backend.label for backend in results.backends], {}
-    for question, own in answers(Grid(results)).items():
-        who: dict[str, list[str]] = defaultdict(list)
-        given = [(label, answer) for label, answer in zip(labels, own, strict=True) if answer]
-        given.sort(key=lambda pair: not pair[1].behaviour.departs)
-        for label, answer in given:
-            who[answer.text].append(label)
-        if len(given) == len(labels) > 1 and len(who[last := list(who)[-1]]) > 1:
-            who[last] = ["the others" if len(who) > 1 else "all"]
-        if given:
-            parts = [f"{text}: {', '.join(names)}." for text, names in who.items()]
-            example = _example(question, given[0][1]) if given[0][1].case.shipped else ""
-            texts[question.title] = " ".join([*parts, example])
-    declared = {
+    grid, texts = Grid(results), {}
+    labels, found = [backend.label for backend in results.backends], answers(grid)
+    for question, own in found.items():
+        if any(own):
+            texts[question.title] = _who_does_what(question, dict(zip(labels, own, strict=True)))
+    told = {"flip": found[FLIP], "padding": found[ANCHOR]}
+    untold = {
         cause: None
         for finding in results.findings
         if finding.ok and finding.verdict == "differs"
         for cause in finding.causes
-        if cause not in ("flip", "padding")
+        if cause not in told
+        or not _departs(told[cause][grid.columns[finding.backend, finding.environment]])
     }
-    if declared:
-        texts["Also accepted"] = f"Differences in {listed(list(declared))}."
+    if untold:
+        texts["Also accepted"] = f"Differences in {listed(list(untold))}."
     return _labelled(texts, width)
+
+
+def _departs(answer: Answer | None) -> bool:
+    return answer is not None and answer.behaviour.departs
+
+
+def _who_does_what(question: Topic, by_label: dict[str, Answer | None]) -> str:
+    given = [(label, answer) for label, answer in by_label.items() if answer]
+    given.sort(key=lambda pair: not _departs(pair[1]))
+    who: dict[str, list[str]] = defaultdict(list)
+    for label, answer in given:
+        who[answer.text].append(label)
+    if len(given) == len(by_label) > 1 and len(who[last := list(who)[-1]]) > 1:
+        who[last] = ["the others" if len(who) > 1 else "all"]
+    parts = [f"{text}: {', '.join(names)}." for text, names in who.items()]
+    if (first := given[0][1]).case.shipped and (example := _example(question, first)):
+        parts.insert(1, example)
+    if question is SIZE and (composed := [name for name, a in given if a.has_composed_stride]):
+        parts.append(f"The adapter adds the stride for {listed(composed)}.")
+    return " ".join(parts)
 
 
 def _example(question: Topic, answer: Answer) -> str:
     if question is SIZE and answer.cell.verdict != "mismatch":
-        return f"For example, {answer.size_rule[-1]}."
-    if question is DROPPED and answer.cell.dropped is not None:
+        return f"For example, {answer.formula()}."
+    if question is DROPPED and answer.cell.dropped and any(answer.cell.dropped):
         image = dimensions(answer.solved.input_shape[2:])
         return f"For example, {dropped_text(answer.cell.dropped)} of {image}."
     return ""
@@ -102,6 +116,8 @@ def _own_cases(results: Results, width: int) -> list[str]:
         names = LINE_NAMES[case.layers[-1].rank]
         rules = [f"{name}s, {rule}" for name, rule in zip(names, case.shape_rule, strict=False)]
         layer = "in the last layer, for " if len(case.layers) > 1 else "for "
+        if case.layers[-1].is_gradient:
+            layer = f"the number of windows is, {layer}"
         facts = [f"{dimensions(case.layers[0].input_shape)} {output}", layer + "; for ".join(rules)]
         texts[case.id] = " ".join(map(sentence, [*facts, case.edges])).strip()
     return _labelled(texts, width)

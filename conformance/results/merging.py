@@ -10,7 +10,7 @@ from conformance import __version__
 from conformance.errors import InputError
 from conformance.results.pictures import Gallery, merge_galleries
 from conformance.results.schema import BackendRecord, CaseRecord, Cell, Results
-from conformance.results.versions import is_named, release_of
+from conformance.results.versions import age_of
 
 # The shards of one CI job land on whatever machines are free.
 _FACTS_OF_THE_MACHINE = ("cpu", "threads")
@@ -53,7 +53,7 @@ def join(parts: Mapping[str, Results], older: Collection[str] = ()) -> Results:
     ]
     _tell_apart([column.backend for column in columns])
     names = list(dict.fromkeys(column.backend.name for column in columns))
-    columns.sort(key=lambda c: (names.index(c.backend.name), *_age(c.backend, older)))
+    columns.sort(key=lambda c: (names.index(c.backend.name), *age_of(c.backend, older)))
     galleries = [(_pictures(part, old), {new.name: new.environment}) for part, old, new in placed]
     return Results(
         format=1,
@@ -151,9 +151,3 @@ def _sharing_a_label(backends: list[BackendRecord]) -> list[list[BackendRecord]]
 def _extend(backends: list[BackendRecord], words: Iterable[str]) -> None:
     for backend, word in zip(backends, words, strict=True):
         backend.environment = f"{backend.environment}, {word}" if backend.environment else word
-
-
-def _age(backend: BackendRecord, older: Collection[str]) -> tuple[object, ...]:
-    """A version that cannot be ordered goes last, so that it parts no two that can."""
-    release = release_of(backend.version)
-    return not is_named(backend, older), release is None, release or ()

@@ -109,6 +109,10 @@ def test_versions_become_columns_in_order_with_their_changes(run, backend, comma
         ("1.0", "1.0rc1", None, "fixed"),
         ("1.0-3-gabc1234", "1.0-2-g9876543", None, "differs"),
         ("1.0+cpu", "1.0+cu126", None, "differs"),
+        ("8241903", "1730562", None, "differs"),
+        ("482a913", "17b3305", None, "differs"),
+        ("31.12.2026", "04.01.2027", None, "differs"),
+        ("1.0.post1", "1.0-30-gabc1234", None, "differs"),
         ("1.0", "1.0", None, "differs"),
         ("main", "branch", None, "differs"),
         ("1.0", "1.0", "right", "broken"),
@@ -123,6 +127,28 @@ def test_a_merge_orders_versions_only_where_it_can(run, backend, right, wrong, o
     for order in parts, parts[::-1]:
         [change] = merge(dict(order), older=[older] if older else []).changes
         assert change.kind == kind
+
+
+def test_a_regression_shows_across_a_version_that_did_not_run_the_case(run, backend):
+    first = run()
+    backend(version="2.0")
+    second = run(k="plain")
+    backend(version="3.0", flips=WIDE)
+    [change] = merged(first, second, run()).changes
+    assert (change.kind, change.old_version, change.cases) == ("broken", "1.0", ("wide",))
+
+
+def test_declaring_a_difference_does_not_fix_it(run, backend):
+    backend(flips=True)
+    first, path = run(), Path("mine.py")
+    path.write_text(path.read_text().replace('"1.0"', '"2.0", conventions={"flip": True}'))
+    assert [change.kind for change in merged(first, run()).changes] == ["changed"]
+
+
+def test_shards_from_before_and_after_an_edit_do_not_complete_each_other(run):
+    first, path = run(shard=(1, 2)), Path("cases/small.yaml")
+    path.write_text(path.read_text().replace("[6, 7]}", "[6, 7], seed: 5}"))
+    assert merged(first, run(shard=(2, 2))).status == 3
 
 
 def test_last_digit_rounding_is_no_change(run, write):

@@ -123,7 +123,7 @@ def test_summary_and_page_name_what_a_library_cannot_express_as_written(command,
           - {id: strided, input: {shape: [8, 8]}, kernel: box, padding: same, stride: 2}
     """
     lines = command("run", write("c.yaml", cases), "-b", "torch").out.splitlines()
-    assert [line.split(": ")[-1] for line in lines if "cannot run as written" in line] == [
+    assert [line.split()[3] for line in lines if " as written: " in line] == [
         "uneven",
         "strided",
     ]

@@ -186,7 +186,9 @@ def _where_padded(found: tuple[Pad, ...], problem: Problem) -> str:
                 f"{counted(before, line)} {first} and {after} {last} "
                 f"instead of {asked[0]} and {asked[1]}"
             )
-    return f"{verb} {', and '.join(phrases)}"
+    has_negative = min(map(min, found)) < 0
+    note = f", where a negative number {'pads' if problem.is_transposed else 'crops'}"
+    return f"{verb} {', and '.join(phrases)}{note * has_negative}"
 
 
 def _size_rounding(floor: Shape, convention: Convention) -> str:

@@ -63,6 +63,8 @@ def flip_figures(grid: Grid, answer: Answer, of_reference: bool) -> list[Figure]
         title, values = "output", _values(output)
     else:
         convention = REFERENCE if of_reference else answer.cell.convention or REFERENCE
+        if convention.kernel_layout:  # A crop of the kernel cannot show how all of it was read.
+            return []
         title, values = "as applied", mirror(weights, convention)
     planes = {"kernel": weights, title: values}
     return [_heat_map(name, np.atleast_2d(tensor[0, 0])) for name, tensor in planes.items()]
@@ -75,7 +77,9 @@ def has_impulse(grid: Grid, answer: Answer) -> bool:
 
 def anchor_figures(problem: Problem) -> list[Figure]:
     """Draw the padded image, with the first window around the pixel whose output it gives."""
-    down, across = problem.axes
+    if problem.rank == 3:
+        return []
+    *_, down, across = _UNIT_AXIS, *problem.axes
     if max(down.span, across.span) > _LONGEST_IN_AN_ANSWER or min(down.before, across.before) < 0:
         return []
     lines = [range(-a.before, min(a.size, 3) + max(a.after, 0)) for a in (down, across)]
@@ -90,12 +94,15 @@ def anchor_figures(problem: Problem) -> list[Figure]:
 
 
 def dropped_figures(problem: Problem, dropped: Dropped | None) -> list[Figure]:
-    """Draw the image's last rows and columns, with the dropped ones struck out."""
-    if dropped is None:
+    """Draw the rows and columns at the last dropped ones, which are struck out."""
+    if dropped is None or any(dropped[:-2]):
         return []
     *_, down, across = _UNIT_AXIS, *problem.axes
     *_, lost_rows, lost_columns = (), *dropped
-    rows, columns = (range(axis.size)[-4:] for axis in (down, across))
+    rows, columns = (
+        range(axis.size)[: max(lost[-1] + 1, 4) if lost else None][-4:]
+        for axis, lost in ((down, lost_rows), (across, lost_columns))
+    )
     squares = [
         Square(y, x, "square lost", mark="struck")
         if row in lost_rows or column in lost_columns
@@ -104,7 +111,7 @@ def dropped_figures(problem: Problem, dropped: Dropped | None) -> list[Figure]:
         for x, column in enumerate(columns)
     ]
     last_row, last_column = ({len(lines) - 1: lines[-1]} for lines in (rows, columns))
-    return [Figure("the last rows and columns", squares, last_row, last_column)]
+    return [Figure("a corner of the input", squares, last_row, last_column)]
 
 
 def error_figures(grid: Grid, place: int) -> list[Figure]:
@@ -173,7 +180,8 @@ def _heat_map(
         look = "non-finite" if not np.isfinite(value) else "negative" if value < 0 else "positive"
         strength = abs(value) / peak if np.isfinite(value) else 1
         opacity = round(strength and (0.1 + 0.9 * strength) * _STRONGEST_UNDER_TEXT, 2)
-        text = f"{value + 0:.4g}".replace("e+0", "e").replace("e-0", "e-")
+        digits = 8 if value == np.rint(value) and abs(value) < 1e8 else 4
+        text = f"{value + 0:.{digits}g}".replace("e+0", "e").replace("e-0", "e-")
         square = Square(row, column, f"square {look}", opacity, text)
         is_wrong = wrong is not None and wrong[row, column]
         squares.append(square._replace(mark="wrong") if is_wrong else square)

@@ -9,12 +9,15 @@ import msgspec
 from conformance.results.schema import Results
 
 _ABSOLUTE = re.compile(r"(?<![\w/+.~-])(/[^\s:@,'\"]+)")
+_TENSOR_FILE = re.compile(rb'"file":("/(?:[^"\\]|\\.)*")')
 
 
 def with_relative_paths(results: Results) -> Results:
     """Return results in which each path is relative to the folder that the command runs in."""
     named = {case.file for case in results.cases}
     named.update(word for backend in results.backends for word in (backend.name, *backend.options))
+    written = msgspec.json.encode([case.definition for case in results.cases if not case.shipped])
+    named.update(msgspec.json.decode(path) for path in _TENSOR_FILE.findall(written))
     whole = {text for text in named if text.startswith("/")}  # These may hold spaces.
     paths = whole | {path for text in named - whole for path in _ABSOLUTE.findall(text)}
     folders = {Path.cwd(), Path.home(), *(Path(path).parent for path in paths)} - {Path("/")}
@@ -24,7 +27,14 @@ def with_relative_paths(results: Results) -> Results:
         return results
     relative = {_in_json(f"{folder}/"): _in_json(_relative(folder)) for folder in longest_first}
     pattern = rb"(?<![\w/+.~-])(%b)" % b"|".join(map(re.escape, relative))
-    data = re.sub(pattern, lambda found: relative[found[0]], msgspec.json.encode(results))
+    # An id or a description that looks like a path is the user's text, and stays whole.
+    texts = {text for case in results.cases for text in (case.id, case.description) if "/" in text}
+    kept = [re.escape(msgspec.json.encode(t)) for t in texts if re.search(pattern, _in_json(t))]
+    data = re.sub(
+        b"|".join([*kept, pattern]),
+        lambda found: relative.get(found[0], found[0]),
+        msgspec.json.encode(results),
+    )
     return msgspec.json.decode(data, type=Results)
 
 

@@ -99,7 +99,7 @@ def test_the_whole_suite_folds_to_one_row_for_each_family(visit):
     sizes = page.locator("tr.family th small").all_inner_texts()
     assert sum(int(size.split()[0].replace(",", "")) for size in sizes) == len(results.cases)
     assert page.locator("#table").bounding_box()["height"] < 2 * page.viewport_size["height"]
-    page.get_by_role("button", name="textbook").click()
+    page.get_by_role("button", name="shapes", exact=True).click()
     page.reload()
     expect(row(page, "image-k3")).to_be_visible()
 

@@ -57,7 +57,7 @@ def test_every_operator_and_rank_has_four_findings_and_pictures(visit, results):
     open_cell(page, "nan", "every_op")
     assert numbers(page, "Actual")[0] == "NaN"
     open_cell(page, "box", "flips_kernel")
-    assert "This kernel cannot tell" in page.inner_text("[data-fact=flip]")
+    assert "This case cannot tell" in page.inner_text("[data-fact=flip]")
     open_cell(page, "stack", "every_op")
     assert "49.0% fewer" in page.inner_text("dialog")
     assert numbers(page, "Width of each layer")[0].endswith("field 9")
@@ -172,6 +172,12 @@ def test_a_cell_gives_the_true_reason_why_its_flip_is_unknown(open_own, change, 
     page = open_own("input: {shape: [7, 9]}, kernel: {shape: [3, 3]}", backend)
     assert reason in page.inner_text("[data-fact=flip]")
     assert "±0" not in page.inner_text("dialog")
+
+
+def test_a_whole_picture_is_not_painted_over_where_every_other_line_is_dropped(open_own):
+    whole = figure(open_own("input: {shape: [200, 200]}, kernel: [[1]], stride: 2"), "Whole input")
+    assert whole.locator(".dropped-line").count() == 0
+    assert "too many dropped lines to mark" in whole.inner_text()
 
 
 def test_a_heat_map_has_axes_and_a_scale(visit):

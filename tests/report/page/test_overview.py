@@ -1,7 +1,9 @@
 """What the page says before anything is clicked, on a screen, a phone and paper."""
 
+import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -157,6 +159,20 @@ def test_a_page_names_no_absolute_path(visit, run, backend, tmp_path):
     page = visit(results, case="wide")
     assert "mine.py:conv" in page.inner_text("dialog")
     assert str(tmp_path) not in page.text_content("body")
+
+
+def test_relative_paths_leave_ids_alone_and_keep_the_baseline(visit, backend, write, command, run):
+    case, folder = str(Path("a").absolute()), Path.cwd()
+    np.save("x.npy", np.arange(30).reshape(5, 6))
+    write("a.yaml", f"cases: [{{id: {case}, input: {{file: {folder}/x.npy}}, kernel: sobel-x}}]")
+    options = {"backends": f"{folder}/mine.py:conv", "baseline": "b.yaml"}
+    backend(flips=True)
+    conformance.run("a.yaml", **options, update_baseline=True)
+    backend()
+    page = visit(conformance.run("a.yaml", **options), case=case)
+    assert '{file: "./x.npy"}' in page.inner_text("[data-snippet=yaml]")
+    again = command(*shlex.split(page.inner_text("[data-snippet=command]"))[1:])
+    assert (again.status, "unexpected pass" in again.out) == (1, True)
 
 
 def test_paper_has_every_column_and_every_folded_finding(visit, write):

@@ -58,8 +58,8 @@ function flipFact(details) {
   const { cell, record } = details;
   const texts = {
     yes: "The kernel is turned 180°: true convolution, where the reference correlates.",
-    no: "The kernel is applied as the reference applies it.",
-    "cannot-tell": "This kernel cannot tell: turned 180°, it gives the same output.",
+    no: "The kernel is not turned 180°.",
+    "cannot-tell": "This case cannot tell: a kernel turned 180° fits the output as well.",
   };
   if (cell.causes.includes("flip-axis")) return el("p", {}, "Only some axes are mirrored.");
   return el("p", {}, (record.shape && texts[cell.flip]) || noOutput(details));

@@ -189,7 +189,7 @@ export function numbersSection(details) {
 
   draw(outputAxes.includes("channel") ? "channel" : "filter");
   const isStruck = dropped && problem.op !== "conv-transpose" && dropped.flat().length > 0;
-  const key = `Blue is positive, orange negative, violet NaN or ∞.${isStruck ? " Dropped pixels are struck through." : ""}`;
+  const key = `Blue is positive, orange negative, violet NaN or ∞.${isStruck ? " The pixels that the reference drops are struck through." : ""}`;
   return section(
     "Numbers",
     wholeFigures(details, problem.op === "grad-input" ? { output: dropped } : { input: dropped }),

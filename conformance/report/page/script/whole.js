@@ -7,7 +7,8 @@ import { times } from "./wording.js";
 
 const LONGEST = 222;
 const THINNEST_MARK = 3;
-const MOST_MARKS = 64;
+// More marks than this would cover the picture.
+const MOST_MARKS = 12;
 const SCALES = { photo: "grey", "heat-map": "diverging", "error-map": "errors" };
 
 /** Return a tensor's last two numbers of this kind. A signal counts as one row. */
@@ -22,6 +23,17 @@ function planeNote({ dtype, shape, start }) {
   return `${size}, plane [${start.join(", ")}]`;
 }
 
+/** Join neighbouring lines into runs, each as its first line and its length. */
+function runsOf(lines) {
+  const runs = [];
+  for (const line of lines) {
+    const last = runs.at(-1);
+    if (last && last[0] + last[1] === line) last[1]++;
+    else runs.push([line, 1]);
+  }
+  return runs;
+}
+
 function wholeFigure(title, picture, crop, dropped) {
   const [rows, columns] = inPlane(picture, picture.shape, 1);
   const unit = LONGEST / Math.max(rows, columns);
@@ -32,9 +44,9 @@ function wholeFigure(title, picture, crop, dropped) {
     const [y, x] = [Math.min(top * down, height - h), Math.min(left * across, width - w)];
     return svg("rect", { x, y, width: w, height: h, class: classes });
   };
-  const [lostRows, lostColumns] = [[], [], ...(dropped || [])]
-    .slice(-2)
-    .map((lines) => lines.slice(-MOST_MARKS));
+  const runs = [[], [], ...(dropped || [])].slice(-2).map(runsOf);
+  const isCrowded = runs.some((own) => own.length > MOST_MARKS);
+  const [lostRows, lostColumns] = isCrowded ? [[], []] : runs;
   const zoom = [...inPlane(crop, crop.start, 0), ...inPlane(crop, crop.size, 1)];
   const image = svg("image", {
     href: `data:image/png;base64,${picture.data}`,
@@ -53,14 +65,14 @@ function wholeFigure(title, picture, crop, dropped) {
     [rows > 1 ? ends(rows, height) : [], ends(columns, width)],
     svg("rect", { width, height, class: "frame" }),
     image,
-    lostRows.map((row) => box(row, 0, 1, columns, "dropped-line")),
-    lostColumns.map((column) => box(0, column, rows, 1, "dropped-line")),
+    lostRows.map(([row, count]) => box(row, 0, count, columns, "dropped-line")),
+    lostColumns.map(([column, count]) => box(0, column, rows, count, "dropped-line")),
     box(...zoom, "zoom"),
   );
   const hasScale = picture.span[0] < picture.span[1];
   return figure(
     title,
-    planeNote(picture),
+    planeNote(picture) + (isCrowded ? "; too many dropped lines to mark" : ""),
     drawn,
     hasScale && scale(SCALES[picture.dtype], ...picture.span),
   );

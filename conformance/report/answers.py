@@ -3,18 +3,22 @@
 from dataclasses import dataclass, replace
 
 from conformance.reference.problem import LINE_NAMES, Problem
-from conformance.report import conventions
-from conformance.report.conventions import Behaviour, Topic
+from conformance.report.conventions import (
+    ANCHOR,
+    DROPPED,
+    FLIP,
+    SAME,
+    SIZE,
+    TRANSPOSED,
+    Behaviour,
+    Topic,
+    conventions,
+)
 from conformance.report.grid import Grid
 from conformance.results.schema import CaseRecord, Cell, Dropped
 from conformance.support.text import counted, first_few, listed
 
-QUESTIONS = conventions.FLIP, conventions.ANCHOR, conventions.SIZE, conventions.DROPPED
-# A departure on one of these topics answers the question, where its own cases show none.
-_RELATED = {
-    conventions.FLIP: (conventions.TRANSPOSED, "when transposed"),
-    conventions.ANCHOR: (conventions.SAME, "with a stride"),
-}
+QUESTIONS = FLIP, ANCHOR, SIZE, DROPPED
 
 
 @dataclass(frozen=True)
@@ -49,18 +53,22 @@ class Answer:
 
 def answers(grid: Grid) -> dict[Topic, list[Answer | None]]:
     """Return an answer for each question and column, or None where no case shows one."""
-    topics = [*QUESTIONS, *(topic for topic, _ in _RELATED.values())]
-    entries = {line.topic: line.entries for line in conventions.conventions(grid, topics)}
-    for question, (related, condition) in _RELATED.items():
-        for column, others in enumerate(entries[related]):
-            if _departs(others) and not _departs(entries[question][column]):
-                entries[question][column] = [
-                    replace(other, text=f"{other.text} ({condition})") for other in others
-                ]
+    topics = [*QUESTIONS, TRANSPOSED, SAME]
+    entries = {line.topic: line.entries for line in conventions(grid, topics)}
+    for column in range(grid.width):
+        # A departure on a related topic must not go unsaid.
+        if _departs(related := entries[TRANSPOSED][column]) and not _departs(entries[FLIP][column]):
+            entries[FLIP][column] = _qualified(related, "when transposed")
+        if _departs(related := entries[SAME][column]) and not entries[ANCHOR][column]:
+            entries[ANCHOR][column] = _qualified(related, "with a stride")
     return {
         question: [_answer(grid, column, own) for column, own in enumerate(entries[question])]
         for question in QUESTIONS
     }
+
+
+def _qualified(entries: list[Behaviour], condition: str) -> list[Behaviour]:
+    return [replace(entry, text=f"{entry.text} ({condition})") for entry in entries]
 
 
 def _departs(entries: list[Behaviour]) -> bool:

@@ -36,6 +36,7 @@ def always(**_):
 def test_the_default_backends_in_a_few_lines():
     text = " ".join(words(conformance.run(k="textbook")).split())
     assert "Turns the kernel 180°: scipy-convolve. No flip: the others." in text
+    assert "left: scipy-correlate, opencv. Extra padding below and right: the others." in text
     assert "Rounds down: all. For example, floor(" in text
     assert "The adapter adds the stride for scipy-correlate, scipy-convolve and opencv." in text
     assert "Drops the leftover pixels: all. For example, row " in text

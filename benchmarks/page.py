@@ -37,7 +37,7 @@ FILTER = f"""async ([name, value]) => {{
     return performance.now() - start;
 }}"""
 OPEN = f"""async () => {{
-    while (!document.querySelector("#table a")) {PAINTED};
+    while (!document.querySelector("#table tr")) {PAINTED};
     {PAINTED};
     return performance.now();
 }}"""

@@ -20,6 +20,7 @@ from conformance.report.rerun import rerun_options
 from conformance.report.terminal import summary
 from conformance.results.merging import set_environment
 from conformance.results.schema import Results
+from conformance.running.replay import replay_findings
 from conformance.running.runner import Runner
 from conformance.support.files import checksum
 from conformance.support.interrupts import Interrupts
@@ -74,15 +75,17 @@ def run(
             with progress(len(cases) * len(pool.workers)) as advance:
                 runner = Runner(pool, advance)
                 results = runner.results(interrupts.hold_after(runner.rows(cases)))
-        set_environment(results, environment)
-        for column in results.backends:
-            column.selected = len(cases)
-            if shard is not None:
-                column.shards, column.selection = (shard,), _fingerprint(whole)
-        is_narrowed = bool(k or ids or shard)
-        policy.apply(
-            results, LoadedCases(paths or [SUITE], {case.id for case in loaded}, is_narrowed)
-        )
+            set_environment(results, environment)
+            for column in results.backends:
+                column.selected = len(cases)
+                if shard is not None:
+                    column.shards, column.selection = (shard,), _fingerprint(whole)
+            is_narrowed = bool(k or ids or shard)
+            policy.apply(
+                results, LoadedCases(paths or [SUITE], {case.id for case in loaded}, is_narrowed)
+            )
+            if not results.interrupted:
+                replay_findings(results, cases, pool)
         outputs.write(results)
     if results.interrupted or interrupts.was_signalled:
         raise Interrupted(results)

@@ -34,7 +34,7 @@ def chance_fits(column: Sequence[CellWithCase]) -> set[tuple[Cause, ...]]:
     unexplained: list[CaseRecord] = []
     explained: dict[tuple[Cause, ...], list[CaseRecord]] = defaultdict(list)
     for cell, case in column:
-        if cell.is_wrong and not (cell.defect or cell.inconclusive):
+        if cell.is_wrong and not (cell.defect or cell.inconclusive or cell.has_fault_cause):
             group = explained[cell.causes] if cell.causes else unexplained
             group.append(failing_layer(cell, case))
     few = [

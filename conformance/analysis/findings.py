@@ -49,6 +49,7 @@ def findings_of(column: list[Cell], cases: Mapping[str, CaseRecord]) -> list[Fin
                 example=example.case,
                 detail=_detail(example),
                 shared=str(contrast.pattern_of(_layers(cells, cases))) if is_new_failure else "",
+                after=example.after,
                 cases=tuple([cell.case for cell in cells]),
             )
         )
@@ -76,6 +77,8 @@ def _groups(
             groups[_Key(cell.ok, f"{cell.surprise} {cell.verdict}")].append(cell)
         elif cell.defect:
             groups[_Key(cell.ok, cell.defect)].append(cell)
+        elif cell.has_fault_cause:
+            groups[_Key(cell.ok, f"{cell.causes} {cell.site}")].append(cell)
         elif cell.verdict == "differs":
             kind = "declared" if cell.declared else ""
             groups[_Key(cell.ok, kind, frozenset(cell.causes))].append(cell)

@@ -34,4 +34,8 @@ def possible_signatures(cell: Cell) -> set[Signature]:
     possible = {Signature("differs", fit.causes) for fit in cell.explanations}
     if cell.inconclusive:
         possible.add(Signature("mismatch"))
+    if cell.has_fault_cause:  # An overrun may crash in one run, and only spoil values in the next.
+        possible |= {
+            Signature(v, causes) for v in ("mismatch", "crash") for causes in (cell.causes, ())
+        }
     return possible | {signature_of(cell)}

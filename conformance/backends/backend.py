@@ -20,6 +20,8 @@ class Backend(ABC):
         """The library, its version and its settings, once they are known."""
         self.unavailable: str | None = None
         """Why the backend cannot answer any more requests."""
+        self.times_broken = 0
+        """How often an error left the worker failing calls that a fresh one could make."""
 
     @abstractmethod
     def submit(self, request: Request, callback: Callback) -> None:

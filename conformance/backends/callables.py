@@ -1,5 +1,7 @@
 """Pass a Python callable to a worker, either by forking or by pickling the callable."""
 
+import contextlib
+import ctypes
 import os
 import signal
 import sys
@@ -12,6 +14,7 @@ from conformance.support.interrupts import STOP_SIGNALS
 # These libraries start threads. A fork does not copy threads, so the child would hang waiting for
 # them.
 _THREADED_LIBRARIES = ("torch", "tensorflow", "jax", "onnxruntime", "openvino", "cupy", "numba")
+_OMP_PAUSE_SOFT = 1
 
 
 def store(function: Callable[..., Any]) -> bytes | None:
@@ -44,13 +47,16 @@ def fork(
     prepare: Callable[[], None],
 ) -> int:
     """Start a worker that calls `prepare` and then serves the function, and return its pid."""
+    # GNU OpenMP would wait in the fork for threads that were not copied. This ends its idle ones.
+    with contextlib.suppress(OSError, AttributeError):
+        ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD).omp_pause_resource_all(_OMP_PAUSE_SOFT)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         pid = os.fork()
     if pid:
         os.setpgid(pid, pid)  # The child does this too, but the host needs the group at once.
         return pid
     try:
-        from conformance.worker.calling import Function
+        from conformance.worker.function import Function
         from conformance.worker.supervisor import supervise
 
         os.setpgid(0, 0)

@@ -1,9 +1,9 @@
 """A backend's declaration of its scope and conventions, as plain data for any language."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from conformance.errors import UsageError
@@ -13,6 +13,7 @@ from conformance.reference.dtypes import DTypeName
 from conformance.reference.geometry import Border
 from conformance.reference.problem import Memory, Op, Problem
 from conformance.support.validation import explain_rejection
+from conformance.worker.layouts import check_layouts
 
 Feature = Literal["bias", "stride", "pads", "dilation", "groups", "border", "output_padding"]
 
@@ -21,6 +22,11 @@ DECLARABLE = (
     "narrowed", "output_precision",
 )  # fmt: skip
 """The fields of a convention that can be declared: those that apply to every problem."""
+_EQUAL_ON_AXES = {
+    "kernel": "square_kernel",
+    "stride": "equal_strides",
+    "dilation": "equal_dilations",
+}
 
 
 class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -46,6 +52,14 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     deterministic: bool = True
     border_names: dict[Border, str] = {}
     """What the library calls each border that it has."""
+    layouts: dict[str, str] = {}
+    plane: Literal["same", "valid", "full"] | None = None
+    only: dict[str, Any] | list[dict[str, Any]] | None = None
+    """A condition that each problem in its scope meets, or several of which it meets one."""
+    valid_only: bool = False
+    non_finite: Literal["unspecified"] | None = None
+    alignment: Annotated[int, Meta(ge=1, le=4096)] = 1
+    overread: Annotated[int, Meta(ge=0, le=1 << 20)] = 0
 
     def declines(self, problem: Problem) -> str | None:
         """Return why the backend cannot take this problem, or None if it can."""
@@ -57,6 +71,10 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
             return f"has no {problem.dtype}"
         if self.memory is not None and problem.memory not in self.memory:
             return f"takes no {problem.memory} memory"
+        if self.valid_only and not problem.is_valid:
+            return "takes no invalid problem"
+        if self.only is not None and not self._admits(problem):
+            return "declares `only` other problems"
         if self.features is None and self.borders is None:
             return None  # It has every feature and border, so there is no need to list the needs.
         needs = features_needed(problem)
@@ -69,6 +87,11 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
             if name not in self.features and not is_own_border:
                 return f"takes no `{name}` parameter"
         return None
+
+    def _admits(self, problem: Problem) -> bool:
+        facts = features.features_of(problem)
+        conditions = map(_on_every_axis, _listed(self.only))
+        return any(features.holds(condition, facts) for condition in conditions)
 
     def conventions_for(self, problem: Problem) -> Convention:
         return (
@@ -84,11 +107,7 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     def transforms(self) -> list[tuple[Algorithm, dict[str, Any]]]:
         """Return each condition in `algorithm` with its transform, in the declared order."""
         by_name = self.algorithm if isinstance(self.algorithm, dict) else {}
-        return [
-            (name, condition)
-            for name, when in by_name.items()
-            for condition in (when if isinstance(when, list) else [when])
-        ]
+        return [(name, condition) for name, when in by_name.items() for condition in _listed(when)]
 
     def arithmetic(self, problem: Problem, reported: Algorithm | None) -> Convention:
         """Return the algorithm and the accumulator with which the backend sums this problem.
@@ -103,6 +122,20 @@ class Declaration(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
         if algorithm == "direct" and self.accumulator is None:
             return REFERENCE
         return replace(REFERENCE, algorithm=algorithm, accumulator=self.accumulator)
+
+
+def _listed(conditions: dict[str, Any] | list[dict[str, Any]] | None) -> list[dict[str, Any]]:
+    return [conditions] if isinstance(conditions, dict) else conditions or []
+
+
+def _on_every_axis(condition: dict[str, Any]) -> dict[str, Any]:
+    """Read `kernel: 3` as 3x3, as its writer means it. The feature itself is the longest side."""
+    exact = [name for name in _EQUAL_ON_AXES if _is_numbers(condition.get(name))]
+    return {_EQUAL_ON_AXES[name]: True for name in exact} | condition
+
+
+def _is_numbers(wanted: object) -> bool:
+    return all(isinstance(n, int) for n in (wanted if isinstance(wanted, list) else [wanted]))
 
 
 def features_needed(problem: Problem) -> list[Feature]:
@@ -140,11 +173,14 @@ def parse_declaration(data: dict[str, Any]) -> Declaration:
         not 0 <= axis < rank for convention in declared for axis in convention.flipped_axes(rank)
     ):
         raise UsageError(f"in its declaration, flip: the spatial axes count from 0 to {rank - 1}")
-    for _, condition in declaration.transforms():
+    check_layouts(declaration.layouts)
+    if declaration.alignment.bit_count() != 1:
+        raise UsageError(f"`alignment` must be a power of two, not {declaration.alignment}")
+    for condition in [when for _, when in declaration.transforms()] + _listed(declaration.only):
         features.check(condition)
         if traits := [name for name in condition if name in features.TRAITS]:
             raise UsageError(
-                "the choice of algorithm cannot depend on the numbers in the tensors. "
+                "`algorithm` and `only` cannot depend on the numbers in the tensors. "
                 f"Remove the condition '{traits[0]}'."
             )
     for kind in "op", "dtype":

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from conformance.reference.convention import Algorithm
+from conformance.reference.convention import Algorithm, Cause
 from conformance.reference.dtypes import DTYPES, Array
 from conformance.reference.problem import Problem
 from conformance.reference.tensors import Operands
@@ -40,6 +40,19 @@ class Request(Struct, frozen=True, gc=False):
     id: int
     problem: Problem
     encoded: bytes
+    operands: Operands
+    flags: dict[str, bool | str]
+
+    def changed(self, operands: Operands | None = None, **flags: bool | str) -> "Request":
+        return _encode(self.id, self.problem, operands or self.operands, self.flags | flags)
+
+
+class Fault(Struct, frozen=True):
+    """A fault of memory or of threads that a guarded worker has found."""
+
+    cause: Cause
+    detail: str
+    site: str = ""
 
 
 class Greeting(Struct):
@@ -52,6 +65,7 @@ class Greeting(Struct):
     facts: dict[str, str] = {}
     unavailable: str | None = None
     misused: str | None = None
+    pid: int | None = None
 
 
 class Reply(Struct, gc=False):
@@ -69,6 +83,9 @@ class Reply(Struct, gc=False):
     algorithm: Algorithm | None = None
     preamble: str = ""
     script: str = ""
+    fault: Fault | None = None
+    variation: Fault | None = None
+    """If set, a second output follows the first, and this is why the two differ."""
 
 
 class Outcome(Struct, frozen=True, gc=False):
@@ -77,18 +94,25 @@ class Outcome(Struct, frozen=True, gc=False):
     reply: Reply
     output: Array | None = None
     failure: FailureKind | None = None
+    second: Array | None = None
 
     @classmethod
-    def failed(cls, failure: FailureKind, reason: str) -> "Outcome":
-        return cls(Reply(-1, "error", reason), failure=failure)
+    def failed(cls, failure: FailureKind, reason: str, fault: Fault | None = None) -> "Outcome":
+        return cls(Reply(-1, "error", reason, fault=fault), failure=failure)
 
 
 def encode_request(problem: Problem, operands: Operands, **flags: bool | str) -> Request:
     """Encode a call. The flags are the protocol's `reuse`, `describe` and `code`."""
+    return _encode(next(_request_ids), problem, operands, flags)
+
+
+def _encode(
+    identifier: int, problem: Problem, operands: Operands, flags: dict[str, bool | str]
+) -> Request:
     tensors = operands.tensors
     payload = [tensor.tobytes() for tensor in tensors.values()]
     header = {
-        "id": (identifier := next(_request_ids)),
+        "id": identifier,
         "op": problem.op,
         "dtype": problem.dtype,
         "stride": problem.strides,
@@ -106,7 +130,8 @@ def encode_request(problem: Problem, operands: Operands, **flags: bool | str) ->
         "bytes": sum(map(len, payload)),
         **flags,
     }
-    return Request(identifier, problem, b"".join([msgspec.json.encode(header), b"\n", *payload]))
+    encoded = b"".join([msgspec.json.encode(header), b"\n", *payload])
+    return Request(identifier, problem, encoded, operands, flags)
 
 
 _greetings, _replies = msgspec.json.Decoder(Greeting), msgspec.json.Decoder(Reply)
@@ -146,7 +171,11 @@ class ReplyReader:
         if reply.status != "ok":
             return Outcome(reply, failure=reply.status)
         try:
-            return Outcome(reply, np.ndarray(reply.shape, _dtype_of(reply.dtype), payload))
+            output = np.ndarray(reply.shape, _dtype_of(reply.dtype), payload)
+            if reply.variation is None:
+                return Outcome(reply, output)
+            second = np.ndarray(reply.shape, output.dtype, payload, output.nbytes)
+            return Outcome(reply, output, second=second)
         except ValueError as error:
             raise ProtocolError(f"its shape is impossible: {error}") from None
 
@@ -187,6 +216,8 @@ def _check(reply: Reply, request: Request) -> None:
         return
     if reply.dtype not in DTYPES and reply.dtype not in _WRONG_DTYPES:
         raise ProtocolError(f"it named the unknown dtype {reply.dtype!r}")
-    needed = math.prod(reply.shape) * _dtype_of(reply.dtype).itemsize
+    needed = (
+        math.prod(reply.shape) * _dtype_of(reply.dtype).itemsize * (2 if reply.variation else 1)
+    )
     if reply.bytes != needed:
         raise ProtocolError(f"it announced {reply.bytes} bytes where its shape needs {needed}")

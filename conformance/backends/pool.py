@@ -1,5 +1,6 @@
 """Keeps several workers busy side by side, from one thread."""
 
+import copy
 import select
 import time
 from collections.abc import Iterable, Sequence
@@ -77,6 +78,12 @@ class Pool:
             if worker is not kept:
                 worker.stop()
         self.workers, self._backends = [kept], [kept]
+
+    def view_of(self, worker: WorkerClient) -> Self:
+        """Return a pool that sends its cases to one of these workers alone."""
+        view = copy.copy(self)
+        view.workers, view._backends = [worker], [worker]
+        return view
 
     @property
     def is_busy(self) -> bool:

@@ -16,7 +16,7 @@ from conformance.worker import BLACK_BOX, PICKLED
 
 _BOOT = Path(__file__).parents[1] / "worker" / "boot.py"
 _PIPE_BYTES = 1 << 20
-_LOG_TAIL_BYTES = 600
+_LOG_TAIL_BYTES = 1 << 14  # A sanitizer prints a long legend after its summary.
 _NICE_INCREMENT = 5
 # Idle threads that spin would take the cores from the other workers. The libraries under test
 # keep their own thread counts, since those decide which code runs.

@@ -14,8 +14,8 @@ from conformance.worker.adapters import BUILT_IN, DEFAULT
 
 # TARGET@PYTHON. Paths may contain @ too, so split at the first @ that follows a whole target.
 _WITH_INTERPRETER = re.compile(r"(.+?:[\w.]+|[\w,=.+-]+(?!.*\.py:))@(.+)")
-# A Python file at the start of a backend's name, or any later word with a slash.
-_PATH = re.compile(r"^(?!exec:)[^:]+\.py(?=:)|[^\s:@,='\"]*/[^\s:@,'\"]*")
+# A file at the start of a backend's name, or any later word with a slash.
+_PATH = re.compile(r"^(?!exec:)[^:]+\.(py|so|dylib)(?=:)|[^\s:@,='\"]*/[^\s:@,'\"]*")
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def parse_spec(backend: BackendLike) -> BackendSpec:
         target, python = parts[1], os.fspath(Path(parts[2]).expanduser())
         if "/" in parts[2] and "/" not in python:
             python = f"./{python}"
-    if target.lower().endswith(".py"):
+    if target.lower().endswith((".py", ".so", ".dylib")):
         raise UsageError(f"backend {backend}: name the function too, as in {target}:my_conv")
     if target.lower().partition(",")[0] in BUILT_IN:
         target = target.lower()

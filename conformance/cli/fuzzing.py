@@ -98,6 +98,8 @@ def fuzz(
     print(_statistics(campaign, backend, seed))
     for failure, path in zip(campaign.failures, paths, strict=True):
         print(_describe(failure, path, backend, timeout))
+    if campaign.left_out:
+        print(f"\nAnd {counted(campaign.left_out, 'failure')} of other kinds. Fix these first.")
     if campaign.failures:
         print(f"\nFAILED: {counted(len(campaign.failures), 'kind')} of failure, written to {out}")
         raise typer.Exit(FAILED)
@@ -139,12 +141,13 @@ def _describe(failure: "Failure", path: Path, backend: str, timeout: float) -> s
     rerun = ["conformance", "run", str(path), "--backend", backend]
     rerun += ["--timeout", f"{timeout:g}"] * (cell.verdict == "timeout" or timeout > 60)
     rerun += ["--out", str(path.parent / "rerun")]
+    why_none = "it needs the rerun's guards" if cell.has_fault_cause else "the backend was lost"
     return "\n".join(
         [
             f"\nFAIL {kind}, seen {counted(failure.count, 'time')}",
             textwrap.fill(failure.description, 100, initial_indent="  ", subsequent_indent="  "),
             f"  rerun:  {shlex.join(rerun)}",
-            f"  script: {script if script.exists() else 'none, since the backend was lost'}",
+            f"  script: {script if script.exists() else f'none, since {why_none}'}",
         ]
     )
 

@@ -47,4 +47,15 @@ def schema() -> None:
     print(json.dumps(json_schema(), indent=2))
 
 
-COMMANDS: dict[str, Callable[..., None]] = {"backends": backends, "schema": schema}
+def header() -> None:
+    """Print the C header for `--backend lib.so:symbol`."""
+    from conformance.worker.native import HEADER
+
+    print(HEADER.read_text("utf-8"), end="")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "backends": backends,
+    "schema": schema,
+    "header": header,
+}

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from conformance.errors import InputError
-from conformance.reference.convention import CAUSES, Cause
+from conformance.reference.convention import ALL_CAUSES, Cause
 from conformance.results.schema import FailureAspect
 from conformance.support.files import write_atomically
 from conformance.support.validation import KeyPath, explain_rejection
@@ -122,7 +122,7 @@ def load_baseline(path: Path) -> Baseline:
         listed = baseline.entries.setdefault(section.name, {})
         for index, written in enumerate(section.entries):
             place = "backends", section_index, "entries", index
-            causes = tuple(cause for cause in CAUSES if cause in written.causes)
+            causes = tuple(cause for cause in ALL_CAUSES if cause in written.causes)
             entry = replace(written, causes=causes, cases=())
             # The built-in backends now support some cases that they declined in format 1.
             may_pass = entry.flaky or (

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from conformance.backends.declaration import Declaration
-from conformance.backends.messages import Outcome
+from conformance.backends.messages import Fault, Outcome
 from conformance.cases.trials import Trial
 from conformance.judge import footprint, shapes
 from conformance.judge.claims import Claims, claims_of
@@ -100,7 +100,8 @@ class CellBuilder:
             case=record.id,
             backend=backend,
             verdict=worst.verdict,
-            causes=(),
+            causes=(worst.fault.cause,) if worst.fault else (),
+            site=worst.fault.site if worst.fault else "",
             ok=False,  # Only the gate accepts a cell.
             shape=record.shape if self._shape == record.shape else self._shape,
             dropped=record.dropped if agrees else None,
@@ -132,8 +133,13 @@ class CellBuilder:
                 "Two calls on the same numbers gave different results. "
                 "If that is intended, declare `deterministic: false`."
             )
-            return Judgement("mismatch", varies, aspect="repeatability")
-        if judgement.verdict == "mismatch" and self._worst.verdict == "agree":
+            fault = Fault("nondeterminism", varies)
+            return Judgement("mismatch", varies, aspect="repeatability", fault=fault)
+        if (
+            judgement.verdict == "mismatch"
+            and not judgement.fault
+            and self._worst.verdict == "agree"
+        ):
             stale = "The first call was right, but a call on the same arrays, refilled, was wrong."
             return replace(judgement, detail=f"{stale} Is something cached? {judgement.detail}")
         return judgement
@@ -164,6 +170,7 @@ class CellBuilder:
         rank = (
             # A fault that no known defect explains must not hide behind one that is excused.
             is_new_fault or judgement.verdict == "unavailable",
+            judgement.fault is not None,  # It would explain the other calls' failures too.
             _SEVERITY.index("mismatch" if is_undeclared else judgement.verdict),
             # Among equals, prefer a sure verdict, then an unexplained one, then one with a detail.
             judgement.is_conclusive,

@@ -5,7 +5,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from conformance.backends.declaration import Declaration
-from conformance.backends.messages import Outcome
+from conformance.backends.messages import Fault, Outcome
 from conformance.judge.claims import NO_CLAIMS, Claims, claims_of, relevant_parts
 from conformance.judge.diagnosis.budget import SearchBudget
 from conformance.judge.diagnosis.locate import locate
@@ -21,7 +21,7 @@ from conformance.reference.problem import Problem
 from conformance.reference.tensors import OUTPUT
 from conformance.reference.tolerance import Expectation
 from conformance.results.schema import NOT_RUN, Aspect, Verdict
-from conformance.support.text import dimensions
+from conformance.support.text import dimensions, sentence
 
 
 class Judgement(Struct, frozen=True, gc=False):
@@ -40,6 +40,7 @@ class Judgement(Struct, frozen=True, gc=False):
     aspect: Aspect = "values"
     is_exhaustive: bool = True
     """False where the budget allowed a search for only some of the causes."""
+    fault: Fault | None = None
 
     @property
     def is_fault(self) -> bool:
@@ -65,6 +66,10 @@ def judge(
 ) -> Judgement:
     """Judge whatever a call came to: an output, an error, a crash or a refusal."""
     problem, output, reply = instance.problem, outcome.output, outcome.reply
+    if fault := reply.fault:
+        if outcome.failure != "crash":
+            return Judgement("mismatch", fault.detail, fault=fault)
+        return Judgement("crash", f"{fault.detail} {sentence(reply.reason)}".strip(), fault=fault)
     # A negative id marks an error that the harness recorded, which is no refusal by the backend.
     if outcome.failure == "error" and not problem.is_valid and reply.id >= 0:
         return Judgement("agree", f"The backend refuses the invalid problem: {reply.reason}")
@@ -75,7 +80,21 @@ def judge(
     if reply.modified:
         verb = "overwrote" if reply.modified == ("previous output",) else "modified"
         return _mismatch("arguments", f"The call {verb} its {' and '.join(reply.modified)}.")
-    return compare(instance, output, claims_of(problem, declaration, reply), budget)
+    claims = claims_of(problem, declaration, reply)
+    if outcome.second is None or reply.variation is None:
+        return compare(instance, output, claims, budget)
+    first, second = (compare(instance, y, claims, budget) for y in (output, outcome.second))
+    # Outputs that differ only in their rounding show nothing, whatever else is wrong with them.
+    is_alike = first.verdict == second.verdict and first.conventions == second.conventions
+    if is_alike and (first.verdict != "mismatch" or _are_close(instance, output, outcome.second)):
+        return first
+    return Judgement("mismatch", reply.variation.detail, fault=reply.variation)
+
+
+def _are_close(instance: Instance, first: Array, second: Array) -> bool:
+    tolerance = np.max(instance.expectation().tolerance, initial=0)
+    with np.errstate(all="ignore"):
+        return np.allclose(first.astype(float), second.astype(float), 0, 2 * tolerance, True)
 
 
 def _judge_invalid(problem: Problem, output: Array) -> Judgement:

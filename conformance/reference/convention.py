@@ -20,9 +20,12 @@ from conformance.reference.tensors import BIAS, ROLES, Operands
 Cause = Literal[
     "flip", "flip-axis", "kernel-layout", "input-layout", "padding", "shape-rounding", "stride",
     "dilation", "border", "channel-order", "groups", "bias", "overflow", "rounding", "precision",
-    "non-finite",
+    "non-finite", "out-of-bounds", "unwritten-output", "reads-output", "alignment",
+    "nondeterminism",
 ]  # fmt: skip
-CAUSES: tuple[Cause, ...] = get_args(Cause)
+ALL_CAUSES: tuple[Cause, ...] = get_args(Cause)
+CAUSES = ALL_CAUSES[: ALL_CAUSES.index("out-of-bounds")]
+"""The causes that a convention can have. The rest are faults of memory and of threads."""
 
 ChannelOrder = Literal["inputs-reversed", "reversed-in-groups", "outputs-reversed", "both-reversed"]
 Grouping = Literal["inputs", "filters", "both", "outputs", "first-only"]

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from conformance.reference.convention import Cause, problem_under
 from conformance.reference.problem import Problem, Shape
+from conformance.report.rerun import rerun_command
 from conformance.results.pictures import Box, Picture
 from conformance.results.schema import Cell, Dropped, Flip, Results, Verdict
 
@@ -108,6 +109,12 @@ class Grid:
     def place(self, case: str, backend: str, environment: str) -> int | None:
         row, column = self.rows.get(case), self.columns.get((backend, environment))
         return None if row is None or column is None else row * self.width + column
+
+    def rerun(self, place: int) -> str:
+        cases, cell = self.results.cases, self.cells[place]
+        row, column = divmod(place, self.width)
+        after = [cases[self.rows[name]] for name in (cell.after if cell else ())]
+        return rerun_command(cases[row], self.results.backends[column], after)
 
     def state_at(self, place: int | None) -> State | None:
         code = MISSING if place is None else self.codes[place]

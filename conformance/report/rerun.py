@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from conformance.backends.pool import DEFAULT_TIMEOUT
@@ -15,13 +16,17 @@ def rerun_options(out: Path | None, baseline: Path | None, timeout: float) -> tu
     return (*words, *(["--out", os.fspath(out / "rerun")] if out else []))
 
 
-def rerun_command(case: CaseRecord, backend: BackendRecord) -> str:
-    options = backend.options
+def rerun_command(
+    case: CaseRecord, backend: BackendRecord, after: Sequence[CaseRecord] = ()
+) -> str:
+    """`after` has the earlier cases without which this one passes."""
+    options, cases = backend.options, [*after, case]
     has_folder = options[-2:-1] == ("--out",)
     if backend.in_python:
         folder = f"out={options[-1]!r}, " if has_folder else ""
-        return f"the same call with {folder}ids=[{case.id!r}]"
-    path = [case.file] if case.file else []
-    words = ["conformance", "run", *path, "--backend", backend.name, "--case", case.id]
+        return f"the same call with {folder}ids={[case.id for case in cases]}"
+    paths = dict.fromkeys(case.file for case in cases if case.file)
+    words = ["conformance", "run", *paths, "--backend", backend.name]
+    words += [word for case in cases for word in ("--case", case.id)]
     words += [*["--strict"] * backend.strict, *options]
     return shlex.join(words if has_folder else [*words, "--out", "reports/rerun"])

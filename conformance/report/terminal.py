@@ -33,7 +33,7 @@ def summary(results: Results, width: int = 100) -> str:
         own = [f for f in results.findings if (f.backend, f.environment) == key]
         failing = [f for f in own if not f.ok and f.verdict != "unavailable"]
         for finding in failing[:_MOST_FINDINGS]:
-            failures += _failure(finding, backend, cases[finding.example], width)
+            failures += _failure(finding, backend, cases, width)
         if more := len(failing[_MOST_FINDINGS:]):
             failures += [f"{backend.label}: {more} more in the report.", ""]
         if coverage.reasons and any(cases[cell.case].shipped for cell in column):
@@ -41,6 +41,9 @@ def summary(results: Results, width: int = 100) -> str:
             notes += _wrap(f"{backend.label}, not judged on {declined}", width, first="")
         if results.ok and len(columns) > 1 and (untested := ", ".join(coverage.untested)):
             notes += _wrap(f"{backend.label}, not tested: {untested}", width, first="")
+        if backend.times_broken:
+            times = counted(backend.times_broken, "time")
+            notes.append(f"{backend.label} was restarted {times}, since an error left it broken.")
         rewritten = list(not_as_written(column, cases).items())
         for reason, ids in rewritten[:_MOST_FINDINGS]:
             named = first_few(ids, len(ids), _MOST_NAMED)
@@ -188,15 +191,16 @@ def _table(columns: list[tuple[BackendRecord, list[Cell]]], coverages: list[Cove
 
 
 def _failure(
-    finding: Finding, backend: BackendRecord, example: CaseRecord, width: int
+    finding: Finding, backend: BackendRecord, cases: dict[str, CaseRecord], width: int
 ) -> list[str]:
+    rerun = rerun_command(cases[finding.example], backend, [cases[name] for name in finding.after])
     shared = f"; fails {finding.shared}" if finding.shared else ""
     heading = f"FAIL {backend.label}: {title(finding)} in {counted(finding.count, 'case')}{shared}"
     return [
         *_wrap(heading, width, first=""),
         f"  {'example' if finding.count > 1 else 'case'}: {finding.example}",
         *_wrap(finding.detail, width),
-        f"  rerun: {rerun_command(example, backend)}",
+        f"  rerun: {rerun}",
         "",
     ]
 

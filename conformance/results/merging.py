@@ -31,6 +31,7 @@ class _Column:
     def absorb(self, other: BackendRecord) -> None:
         own = self.backend
         own.selected += other.selected
+        own.times_broken += other.times_broken
         own.shards = tuple(sorted(own.shards + other.shards))
         own.stale = tuple(sorted({*own.stale, *other.stale}))
         own.unavailable = own.unavailable or other.unavailable

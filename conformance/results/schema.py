@@ -60,6 +60,8 @@ class BackendRecord(Record, kw_only=True):
     """How many cases it was given. With fewer cells, the column is incomplete."""
     shards: tuple[tuple[int, int], ...] = ()
     """The shards that the column holds, as (i, n); empty for a whole run."""
+    times_broken: int = 0
+    """How often an error left the worker broken, so that it was restarted."""
     selection: str = ""
     """Equal for shards that were cut from the same list of cases."""
     stale: tuple[str, ...] = ()
@@ -178,6 +180,15 @@ class Cell(FrozenRecord, frozen=True, kw_only=True):
     """In a stack, the layer that the verdict is about."""
     call: str = ""
     measured: Measured | None = None
+    site: str = ""
+    """Where an overrun is, such as `past the end of the input`."""
+    after: tuple[str, ...] = ()
+    """The earlier cases without which this one passes."""
+
+    @property
+    def has_fault_cause(self) -> bool:
+        """Its cause is a fault of memory or of threads, and not a convention."""
+        return bool(self.causes) and self.verdict != "differs"
 
     def is_judged(self, case: CaseRecord) -> bool:
         """Say whether a wrong answer would have failed."""
@@ -256,6 +267,8 @@ class Finding(FrozenRecord, frozen=True, kw_only=True):
     shared: str = ""
     """What these cases have in common that the passing ones lack."""
     cases: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    """The earlier cases without which the example passes."""
 
 
 class Change(FrozenRecord, frozen=True, kw_only=True):

@@ -43,5 +43,6 @@ def backend_record(backend: Backend) -> BackendRecord:
         declaration=backend.declaration,
         facts=machine_facts() | greeting.facts,
         unavailable=backend.unavailable,
+        times_broken=backend.times_broken,
         in_python=callable(backend.spec.target),
     )

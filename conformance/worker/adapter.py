@@ -7,14 +7,18 @@ what was judged.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from importlib import metadata
 from types import CodeType
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, Callable, ClassVar, NamedTuple
 
 from conformance.errors import UsageError, suggest
 from conformance.worker.protocol import Request
+
+if TYPE_CHECKING:
+    from conformance.reference.dtypes import Array
+    from conformance.worker.faults import Fault
 
 VARIABLES = {"input": "x", "kernel": "w", "bias": "b", "grad_output": "dy"}
 """The variable that holds each tensor in a script, by the name of the tensor's role."""
@@ -82,6 +86,15 @@ def _compile(line: str) -> CodeType:
     return compile(line, "<adapter>", "exec")
 
 
+class Answer(NamedTuple):
+    output: Array
+    modified: Sequence[str] = ()
+    """The tensors that the call changed, where it was given copies of them."""
+    second: Array | None = None
+    """Another output for the same numbers, which differs from the first because of `variation`."""
+    variation: Fault | None = None
+
+
 class Adapter:
     """A backend in a worker. A subclass declares its scope and implements `write`."""
 
@@ -147,3 +160,7 @@ class Adapter:
     def write(self, request: Request, script: Script) -> None:
         """Write the code for a request, or raise NotImplementedError with the reason."""
         raise NotImplementedError
+
+    def answer(self, request: Request, run: Callable[[], Array]) -> Answer:
+        """Make the call. `run` runs the code that `write` wrote, and returns its output."""
+        return Answer(run())

@@ -7,14 +7,18 @@ from __future__ import annotations
 
 import difflib
 import inspect
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Callable
 
 import numpy as np
 
 from conformance.errors import UsageError, suggest
-from conformance.worker.adapter import VARIABLES, Adapter, Script
-from conformance.worker.protocol import Request, numpy_dtype
+from conformance.worker import compose, layouts
+from conformance.worker.adapter import VARIABLES, Script
+from conformance.worker.native import problem_numbers
+from conformance.worker.protocol import Pads, Request
 
 if TYPE_CHECKING:
     from conformance.reference.dtypes import Array
@@ -22,9 +26,11 @@ if TYPE_CHECKING:
 _BASIC = ("bias", "stride", "pads", "dilation", "groups", "border")
 """The parameters of a forward layer, after the input and the kernel. `**kwargs` gets these."""
 _SETTINGS = ("stride", "pads", "dilation", "groups", "border", "padding", "op", "output_padding")
-_PARAMETERS = (*[name for name in VARIABLES if name not in ("input", "kernel")], *_SETTINGS)
-_FEATURES = [name for name in _PARAMETERS if name not in ("grad_output", "op", "padding")]
+_TENSORS = [name for name in VARIABLES if name not in ("input", "kernel")]
+_PARAMETERS = (*_TENSORS, *_SETTINGS, "out")
+_FEATURES = [name for name in _PARAMETERS if name not in ("grad_output", "op", "padding", "out")]
 """The parameters that only some problems need. A function without one skips those problems."""
+_PLANE_SIZES = ("same", "valid", "full")
 _SYNONYMS = {"padding_mode": "border", "paddings": "pads", "biases": "bias"}
 
 _CALL_ON_PLANES = """\
@@ -37,34 +43,131 @@ except Exception as error:
         raise error from None"""
 
 
-class LayerConvention:
-    """`f(input, kernel, ...)` on N,C,... arrays. The function gets the parameters that it names."""
-
-    def __init__(self, function: Callable[..., Any], ops: object) -> None:
-        self._positional, self._named = _parameters(function)
-        taken = {*self._positional, *self._named}
-        if isinstance(ops, (list, tuple)):
-            if len(ops) > 1 and "op" not in taken:
-                raise UsageError(
-                    "the function declares several ops, so it must take the parameter `op`"
-                )
-            if any(str(op).startswith("grad") for op in ops) and "grad_output" not in taken:
-                raise UsageError("the function declares a gradient, so it must take `grad_output`")
-        features = [name for name in _FEATURES if name in taken]
-        features += ["pads"] * ("padding" in taken and "pads" not in taken)
-        self.declaration: dict[str, Any] = {"features": features}
-        """What the signature says that the function can do."""
+class CallingConvention:
+    declaration: Mapping[str, Any] = {}
+    """What this way of calling says about the function, unless the function declares otherwise."""
+    positional: Sequence[str] = ("input", "kernel")
+    writes_output = False
 
     def write(self, request: Request, script: Script) -> None:
-        arguments = ["x", "w", *(_argument(request, name) for name in self._positional)]
-        arguments += [f"{name}={_argument(request, name)}" for name in self._named]
-        script.add_call("y", f"function({', '.join(arguments)})")
+        raise NotImplementedError
 
 
-class PlaneConvention:
+class LayerConvention(CallingConvention):
+    """`f(input, kernel, ...)` on whole layers. The function gets the parameters that it names."""
+
+    def __init__(self, function: Callable[..., Any], declared: Mapping[str, Any]) -> None:
+        positional, self._named = self._parameters(function)
+        self.positional = ["input", "kernel", *positional]
+        taken, ops = {*positional, *self._named}, declared.get("ops")
+        if isinstance(ops, (list, tuple)):
+            self._check_ops(ops, taken)
+        self._layouts = declared.get("layouts", {})
+        layouts.check_layouts(self._layouts)
+        self.writes_output = "out" in taken
+        features = [name for name in _FEATURES if name in taken]
+        features += ["pads"] * ("padding" in taken and "pads" not in taken)
+        self.declaration = {"features": features, "valid_only": self.writes_output}
+        if self._layouts:  # It gets dense copies, whatever the case's order in memory.
+            self.declaration["memory"] = ["contiguous"]
+
+    def _parameters(self, function: Callable[..., Any]) -> tuple[list[str], list[str]]:
+        return _parameters(function)
+
+    def _check_ops(self, ops: Sequence[str], taken: set[str]) -> None:
+        if len(ops) > 1 and "op" not in taken:
+            raise UsageError(
+                "the function declares several ops, so it must take the parameter `op`"
+            )
+        if any(str(op).startswith("grad") for op in ops) and "grad_output" not in taken:
+            raise UsageError("the function declares a gradient, so it must take `grad_output`")
+
+    def write(self, request: Request, script: Script) -> None:
+        for name in request.tensors if self._layouts else ():
+            order = layouts.order_of(self._layouts, name, request.rank)
+            variable = VARIABLES[name]
+            if order:
+                script.add(f"{variable} = {variable}.transpose{order}.copy()")
+        order = layouts.result_order(self._layouts, request.op, request.rank)
+        if self.writes_output:
+            shape = request.result_shape
+            shape = tuple([shape[axis] for axis in order]) if order else shape
+            script.add(f"out = np.empty({shape}, x.dtype)")
+        script.add_call("y", f"function({', '.join(self._arguments(request))})")
+        if self.writes_output:
+            script.add("y = y if hasattr(y, '__array__') else out")
+        if order:
+            script.add(f"y = np.asarray(y).transpose{layouts.inverse(order)}")
+
+    def _arguments(self, request: Request) -> list[str]:
+        by_position = [_argument(request, name) for name in self.positional]
+        return by_position + [f"{name}={_argument(request, name)}" for name in self._named]
+
+
+class NativeConvention(LayerConvention):
+    """The function that `native.bind` makes, which takes the numbers of a C struct."""
+
+    def __init__(self, function: Callable[..., Any], declared: Mapping[str, Any]) -> None:
+        super().__init__(function, declared)
+        if declared["memory"] != ["contiguous"] or "plane" in declared:
+            raise UsageError("a C function gets whole, dense tensors; remove `memory` and `plane`")
+
+    def _parameters(self, function: Callable[..., Any]) -> tuple[list[str], list[str]]:
+        return [], list(_PARAMETERS)
+
+    def _arguments(self, request: Request) -> list[str]:
+        others = [f"{name}={VARIABLES[name]}" for name in request.tensors][2:]
+        return ["x", "w", *others, "out=out", f"problem={problem_numbers(request)}"]
+
+
+class PlaneConvention(CallingConvention):
+    """`f(image, kernel)` on one plane. The adapter composes a whole layer around it."""
+
+    def __init__(self, function: Callable[..., Any], declared: Mapping[str, Any]) -> None:
+        self._size = declared["plane"]
+        if self._size not in _PLANE_SIZES:
+            hint = suggest(str(self._size), _PLANE_SIZES)
+            raise UsageError(f"`plane` cannot be '{self._size}'. {hint}")
+        by_position, named = _parameters(function)
+        self._takes_border = named == ["border"]
+        if by_position or (named and not self._takes_border):
+            raise UsageError("with `plane`, it takes the image, the kernel and at most `border`")
+        if "layouts" in declared or _list_of(declared, "ops", ["conv"]) != ["conv"]:
+            raise UsageError("`plane` cannot be combined with `layouts`, or with other `ops`")
+        has_one_border = self._size != "valid" and not self._takes_border
+        self._borders = _list_of(declared, "borders", ["zeros"] * has_one_border)
+        if has_one_border and len(self._borders) != 1:
+            raise UsageError("to have several `borders`, it must take the parameter `border`")
+        conventions = declared.get("conventions")
+        self._same = conventions.get("same") if isinstance(conventions, Mapping) else None
+        # Dilation would give the function a larger kernel than the one that `only` has admitted.
+        limits_kernel = re.search("kernel|taps", str(declared.get("only")))
+        self.declaration = {
+            **({"borders": ["zeros"]} if has_one_border else {}),
+            **({"features": [f for f in _FEATURES if f != "dilation"]} if limits_kernel else {}),
+        }
+
+    def write(self, request: Request, script: Script) -> None:
+        pads_first = self._same in ("k//2", "lower")
+        centred = [
+            ((span - 1 + pads_first) // 2, (span - pads_first) // 2) for span in request.spans
+        ]
+        pads: Pads = request.pads
+        if request.padding == "same" and self._same in ("k//2", "(k-1)//2"):
+            pads = centred
+        elif request.padding == "same" and self._same == "lower":
+            pads = [(after, before) for before, after in pads]
+        widths = [span - 1 if self._size == "full" else 0 for span in request.spans]
+        own_pads = centred if self._size == "same" else list(zip(widths, widths))
+        # A case without pads may name any border, since it reads none.
+        has_border = not self._borders or request.border in self._borders
+        border = request.border if has_border else self._borders[0]
+        call = f"np.array(function(image, weights{f', border={border!r}' * self._takes_border}))"
+        compose.fixed_filter(replace(request, pads=tuple(pads)), script, call, own_pads, has_border)
+
+
+class BlackBoxConvention(CallingConvention):
     """`f(image, kernel)` on two planes and nothing else, which is how `probe` calls a black box."""
-
-    declaration: dict[str, Any] = {}
 
     @staticmethod
     def fits(function: Callable[..., Any]) -> bool:
@@ -81,43 +184,6 @@ class PlaneConvention:
         script.add(_CALL_ON_PLANES)
 
 
-class Function(Adapter):
-    """A user's function, or an instance of a user's class, as a backend."""
-
-    def __init__(self, target: Any, imports: str = "", is_black_box: bool = False) -> None:
-        """`imports` is code that binds the name `function` in a stand-alone script."""
-        super().__init__()
-        self.imports = imports
-        if inspect.isclass(target):
-            target, self.imports = target(), f"{imports}()"
-        if not callable(target):
-            raise UsageError(f"expected a function or a class, got a {type(target).__name__}")
-        self._function = target
-        if not isinstance(declared := getattr(target, "conformance", {}), Mapping):
-            raise UsageError(
-                f"its `conformance` attribute must be a dict, not a {type(declared).__name__}"
-            )
-        declared = dict(declared)
-        self._library = str(declared.pop("library", "")), str(declared.pop("version", ""))
-        self._convention = (
-            PlaneConvention()
-            if is_black_box and PlaneConvention.fits(target)
-            else LayerConvention(target, declared.get("ops"))
-        )
-        self.declaration = {**self._convention.declaration, **declared}
-
-    def start(self) -> None:
-        self.namespace.update(function=self._function, np=np)
-
-    def library(self) -> tuple[str, str]:
-        return self._library
-
-    def write(self, request: Request, script: Script) -> None:
-        if request.dtype == "bfloat16" and numpy_dtype("bfloat16").kind == "u":
-            raise NotImplementedError("bfloat16 arrays need ml_dtypes in this environment")
-        self._convention.write(request, script)
-
-
 def as_array(result: Any) -> Array:
     """Read what a call returned, which may be any framework's tensor."""
     if not hasattr(result, "__array__"):
@@ -128,8 +194,16 @@ def as_array(result: Any) -> Array:
     return output if output.dtype.isnative else output.astype(output.dtype.newbyteorder("="))
 
 
+def _list_of(declared: Mapping[str, Any], key: str, default: list[str]) -> list[str]:
+    """A value that is no list is left for the host, which says what is wrong with it."""
+    given = declared.get(key)
+    return list(given) if isinstance(given, (list, tuple, set)) else default
+
+
 def _argument(request: Request, name: str) -> str:
     """Return the code for one parameter's value."""
+    if name == "out":
+        return name
     if name in VARIABLES:
         return VARIABLES[name] if name in request.tensors else "None"
     return repr((request.padding or request.pads) if name == "padding" else getattr(request, name))
@@ -146,6 +220,8 @@ def _parameters(function: Callable[..., Any]) -> tuple[list[str], list[str]]:
         raise UsageError("its first two parameters must take the input and the kernel") from None
     rest = [parameter for name, parameter in signature.parameters.items() if name not in tensors]
     unclaimed = [name for name in _PARAMETERS if name not in signature.parameters]
+    # Library functions often have an optional `output`, which is no misspelling.
+    suggestible = [name for name in unclaimed if name != "out"]
     positional: list[str] = []
     named: list[str] = []
     for parameter in rest:
@@ -155,7 +231,7 @@ def _parameters(function: Callable[..., Any]) -> tuple[list[str], list[str]]:
         if name in _PARAMETERS:
             (positional if parameter.kind is parameter.POSITIONAL_ONLY else named).append(name)
         elif near := difflib.get_close_matches(
-            _SYNONYMS.get(name, name.lower()), unclaimed, 1, 0.8
+            _SYNONYMS.get(name, name.lower()), suggestible, 1, 0.8
         ):
             raise UsageError(f"unknown parameter '{name}'. Did you mean '{near[0]}'?")
         elif parameter.default is parameter.empty or parameter.kind is parameter.POSITIONAL_ONLY:

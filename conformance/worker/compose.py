@@ -10,9 +10,7 @@ import numpy as np
 
 from conformance.worker import INTEGER_SUM, UNFIT_WEIGHTS
 from conformance.worker.adapter import VARIABLES, Script, spell_out
-from conformance.worker.protocol import Request
-
-Pads = Sequence[tuple[int, int]]
+from conformance.worker.protocol import Pads, Request
 
 FLOATS = ["float32", "float64", "float16", "bfloat16"]
 WHOLE_LAYER: dict[str, Any] = {
@@ -76,7 +74,7 @@ def same_word(request: Request) -> str | None:
         return None
     if request.op == "conv-transpose":
         promised = tuple(n * stride for n, stride in zip(request.input.shape[2:], request.stride))
-        if transposed_sizes(request, request.pads, request.output_padding) != promised:
+        if request.transposed_sizes(request.pads, request.output_padding) != promised:
             return None
     return request.padding
 
@@ -207,10 +205,6 @@ def same_size_filter(
     Such a filter pads `anchor` cells before the image and the rest of the span after it, so it
     can do any padding that fits in one span by itself, and the surplus is cropped.
     """
-    adds_more = request.kernel.shape[1] > 1 or (request.has_bias and not adds_bias)
-    if "int" in request.dtype and adds_more:
-        raise NotImplementedError(INTEGER_SUM)
-    spread_kernel(request, script)
     spans, pads = request.spans, request.pads
     if request.padding == "same":
         pads = tuple((own, span - 1 - own) for own, span in zip(own_anchors, spans))
@@ -221,7 +215,28 @@ def same_size_filter(
     for own, span, (before, after) in zip(own_anchors, spans, pads):
         anchors.append(min(max(own, before), span - 1 - after))
         cuts.append((anchors[-1] - before, span - 1 - anchors[-1] - after))
-    over_planes(request, script, call(anchors), adds_bias)
+    _layer_of_planes(request, script, call(anchors), cuts, adds_bias)
+
+
+def fixed_filter(
+    request: Request, script: Script, call: str, own_pads: Pads, has_border: bool
+) -> None:
+    """Build a whole convolution from a filter that always pads by `own_pads`."""
+    cuts = [(a - before, b - after) for (a, b), (before, after) in zip(own_pads, request.pads)]
+    if min(map(min, cuts)) < 0 or not has_border:
+        pad(request, script)
+        cuts = list(own_pads)
+    _layer_of_planes(request, script, call, cuts)
+
+
+def _layer_of_planes(
+    request: Request, script: Script, call: str, cuts: Pads, adds_bias: bool = False
+) -> None:
+    adds_more = request.kernel.shape[1] > 1 or (request.has_bias and not adds_bias)
+    if "int" in request.dtype and adds_more:
+        raise NotImplementedError(INTEGER_SUM)
+    spread_kernel(request, script)
+    over_planes(request, script, call, adds_bias)
     crop(script, cuts)
     keep_every_stride(request, script)
     if not adds_bias:
@@ -240,12 +255,6 @@ def transposed_trim(request: Request, native: Pads) -> tuple[tuple[int, ...], Pa
     return tuple(extensions), cuts
 
 
-def transposed_sizes(request: Request, pads: Pads, extensions: Sequence[int]) -> tuple[int, ...]:
-    """Return a transposed convolution's output sizes under these pads and output padding."""
-    axes = zip(request.input.shape[2:], request.stride, request.spans, pads, extensions)
-    return tuple((n - 1) * stride + span - sum(pad) + more for n, stride, span, pad, more in axes)
-
-
 def transposed_output(request: Request, native: Pads | None) -> tuple[tuple[int, ...], Pads]:
     """Return the sizes to ask for and the cuts to make, where a library is told its output's shape.
 
@@ -255,7 +264,7 @@ def transposed_output(request: Request, native: Pads | None) -> tuple[tuple[int,
     extensions, cuts = transposed_trim(request, native)
     if any(extension >= stride for extension, stride in zip(extensions, request.stride)):
         raise NotImplementedError("the output's size must convolve back to the input's")
-    return transposed_sizes(request, native, extensions), cuts
+    return request.transposed_sizes(native, extensions), cuts
 
 
 def check_output_padding(request: Request, extensions: Sequence[int], library: str) -> None:

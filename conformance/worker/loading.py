@@ -12,15 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from conformance.errors import UsageError, suggest
-from conformance.worker import BLACK_BOX, PICKLED
+from conformance.worker import BLACK_BOX, PICKLED, native
 from conformance.worker.adapter import Adapter
 from conformance.worker.adapters import BUILT_IN, ENTRY_POINT_GROUP
-from conformance.worker.calling import Function
+from conformance.worker.function import Function
 
 
 def load(target: str) -> Adapter:
     if target.startswith(BLACK_BOX):
         return Function(_find(target[len(BLACK_BOX) :])[0], is_black_box=True)
+    place, _, symbol = target.rpartition(":")
+    if native.LIBRARY_NAME.fullmatch(place):
+        return Function(*native.load_function(place, symbol), is_native=True)
     if ":" in target:
         return Function(*_find(target))
     name, *switches = target.split(",")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib
 import json
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from io import BufferedReader
@@ -12,7 +14,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 if TYPE_CHECKING:
+    from conformance.worker.arenas import Placement
+
     Array = np.ndarray[Any, np.dtype[Any]]
+
+Pads = Sequence[tuple[int, int]]
 
 VERSION = 1
 REQUESTS_FD, REPLIES_FD, CONTROL_FD = 3, 4, 5
@@ -43,6 +49,8 @@ class Request:
     """Reply with the code that would run, and run nothing."""
     code: str | None = None
     """Run this in place of the adapter's own code, as `port` does before it prints it."""
+    placement: Placement | None = None
+    """Put a guarded function's arrays only here, as the control for a crash."""
 
     @property
     def input(self) -> Array:
@@ -71,6 +79,33 @@ class Request:
     @property
     def spans(self) -> tuple[int, ...]:
         return tuple(d * (k - 1) + 1 for k, d in zip(self.kernel.shape[2:], self.dilation))
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        """For a gradient, this is the shape of `grad_output`."""
+        if self.op == "conv-transpose":
+            sizes = self.transposed_sizes(self.pads, self.output_padding)
+            return len(self.input), self.kernel.shape[1] * self.groups, *sizes
+        axes = zip(self.input.shape[2:], self.pads, self.spans, self.stride)
+        windows = [(size + sum(pad) - span) // stride + 1 for size, pad, span, stride in axes]
+        return len(self.input), len(self.kernel), *windows
+
+    @property
+    def result_shape(self) -> tuple[int, ...]:
+        if self.is_gradient:
+            return tuple((self.input if self.op == "grad-input" else self.kernel).shape)
+        return self.output_shape
+
+    @property
+    def products(self) -> int:
+        """About how many multiplications the call takes."""
+        positions = math.prod(self.input.shape[2:]) // math.prod(self.stride) + 1
+        return len(self.input) * positions * self.kernel.size
+
+    def transposed_sizes(self, pads: Pads, extensions: Sequence[int]) -> tuple[int, ...]:
+        """Return a transposed convolution's output sizes under these pads and output padding."""
+        axes = zip(self.input.shape[2:], self.stride, self.spans, pads, extensions)
+        return tuple((n - 1) * step + span - sum(pad) + more for n, step, span, pad, more in axes)
 
 
 def read_batch(stream: BufferedReader[Any], takes_bits: bool) -> list[Request]:

@@ -18,6 +18,7 @@ from conformance.worker import protocol
 from conformance.worker.adapter import VARIABLES, Adapter, Script
 from conformance.worker.buffers import Buffers
 from conformance.worker.calling import as_array
+from conformance.worker.faults import FaultError
 
 if TYPE_CHECKING:
     from conformance.reference.dtypes import Array
@@ -26,7 +27,7 @@ _LONGEST_REASON = 2000
 _RECORDED_VARIABLES = (
     "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ONEDNN_MAX_CPU_ISA",
     "DNNL_MAX_CPU_ISA", "ONEDNN_DEFAULT_FPMATH_MODE", "ATEN_CPU_CAPABILITY",
-    "NVIDIA_TF32_OVERRIDE",
+    "NVIDIA_TF32_OVERRIDE", "CONFORMANCE_GUARDS",
 )  # fmt: skip
 
 
@@ -80,7 +81,7 @@ class Server:
         }
 
     def serve(self, requests: BufferedReader[Any], replies: BinaryIO) -> None:
-        protocol.write_message(replies, self._greeting)
+        protocol.write_message(replies, {**self._greeting, "pid": os.getpid()})
         while calls := deque(map(_Call, protocol.read_batch(requests, self._takes_bits))):
             # A library's call evicts the worker's code from the processor's caches. Each earlier
             # step therefore runs for the whole batch at once, while its code is still cached.
@@ -101,6 +102,8 @@ class Server:
                 call.reply = self._failure(error)
 
     def _failure(self, error: BaseException) -> dict[str, Any]:
+        if isinstance(error, FaultError):
+            return {"status": "error", "fault": error.fault._asdict()}
         description = _describe(error)
         for pattern, reason in self._adapter.refusals.items():
             if re.search(pattern, description):
@@ -146,11 +149,15 @@ class Server:
             self._adapter.unload()
         earlier = self._output if request.reuse else None
         earlier_bytes = b"" if earlier is None else earlier.tobytes()
-        self._output = output = as_array(call.script.run(call.namespace))
-        modified = buffers.modified()
+        # A script assigns to its own variables, so each run needs them afresh.
+        answer = self._adapter.answer(
+            request, lambda: as_array(call.script.run({**call.namespace}))
+        )
+        self._output = output = answer.output
+        modified = [*buffers.modified(), *answer.modified]
         if earlier is not None and earlier.tobytes() != earlier_bytes:
             modified.append("previous output")
-        call.payload = output.tobytes()
+        call.payload = b"".join([y.tobytes() for y in (output, answer.second) if y is not None])
         is_as_asked = output.dtype == protocol.numpy_dtype(request.dtype, self._takes_bits)
         call.reply = {
             "status": "ok",
@@ -160,6 +167,8 @@ class Server:
             "modified": modified,
             "algorithm": call.script.algorithm,
         }
+        if answer.variation:
+            call.reply["variation"] = answer.variation._asdict()
 
 
 def _plain(value: Any) -> Any:

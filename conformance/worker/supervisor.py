@@ -8,12 +8,12 @@ import io
 import os
 import signal
 import socket
-from pathlib import Path
 from typing import Callable, NoReturn
 
 from conformance.worker.adapter import Adapter
 from conformance.worker.protocol import CONTROL_FD, REPLIES_FD, REQUESTS_FD
 from conformance.worker.serving import Server
+from conformance.worker.threads import has_one_thread
 
 _BUFFER_BYTES = 1 << 18
 
@@ -36,7 +36,7 @@ def supervise(
     server = Server(load)
     gc.freeze()
     gc.enable()
-    if not _has_one_thread():  # A fork would lack the threads that the library relies on.
+    if not has_one_thread():  # A fork would lack the threads that the library relies on.
         control.close()
         _serve(server, pipes)
     while True:
@@ -69,8 +69,3 @@ def _serve(server: Server, pipes: list[int]) -> NoReturn:
         server.serve(requests, replies)
     finally:
         os._exit(0)
-
-
-def _has_one_thread() -> bool:
-    threads = Path("/proc/self/task")
-    return threads.is_dir() and len(list(threads.iterdir())) == 1

@@ -33,7 +33,7 @@ def test_a_damaged_reply_is_refused_or_read_whole(damage, noise):
     reader = ReplyReader()
     reader.feed(noise * (not damage) + json.dumps(header).encode() + b"\n" + bytes(8))
     try:
-        outcome = reader.outcome(Request(1, instance().problem, b""))
+        outcome = reader.outcome(Request(1, instance().problem, b"", instance().operands, {}))
     except ProtocolError:
         return
     if outcome is not None and outcome.output is not None:

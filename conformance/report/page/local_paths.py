@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -30,12 +31,15 @@ def with_relative_paths(results: Results) -> Results:
     # An id or a description that looks like a path is the user's text, and stays whole.
     texts = {text for case in results.cases for text in (case.id, case.description) if "/" in text}
     kept = [re.escape(msgspec.json.encode(t)) for t in texts if re.search(pattern, _in_json(t))]
-    data = re.sub(
-        b"|".join([*kept, pattern]),
-        lambda found: relative.get(found[0], found[0]),
-        msgspec.json.encode(results),
+    rewrite = partial(
+        re.compile(b"|".join([*kept, pattern])).sub, lambda m: relative.get(m[0], m[0])
     )
-    return msgspec.json.decode(data, type=Results)
+    changes = {}
+    for field in msgspec.structs.fields(Results):
+        data = msgspec.json.encode(getattr(results, field.name))
+        if any(folder in data for folder in relative):  # The large fields seldom hold a path.
+            changes[field.name] = msgspec.json.decode(rewrite(data), type=field.type)
+    return msgspec.structs.replace(results, **changes)
 
 
 def _relative(folder: str) -> str:

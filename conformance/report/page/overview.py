@@ -7,9 +7,8 @@ from conformance.gate.coverage import Coverage
 from conformance.report.extent import share_judged
 from conformance.report.grid import STATES, Grid, State
 from conformance.report.not_as_written import not_as_written
-from conformance.report.rerun import rerun_command
 from conformance.report.terminal import title
-from conformance.results.schema import BackendRecord, CaseRecord, Finding
+from conformance.results.schema import BackendRecord, Finding
 
 _NARROWEST_BAR = 1.5
 
@@ -50,11 +49,6 @@ class PlacedFinding:
     place: int
     """The example's."""
     backend: BackendRecord
-    example: CaseRecord
-
-    @property
-    def rerun(self) -> str:
-        return rerun_command(self.example, self.backend)
 
 
 @dataclass(slots=True)
@@ -94,11 +88,11 @@ def placed_findings(grid: Grid) -> list[PlacedFinding]:
     for finding in results.findings:
         place = grid.place(finding.example, finding.backend, finding.environment)
         if place is not None and (state := grid.state_at(place)):
-            row, column = divmod(place, grid.width)
+            column = place % grid.width
             rows = sorted(grid.rows[case] for case in finding.cases)
-            backend, example = results.backends[column], results.cases[row]
+            backend = results.backends[column]
             found.append(
-                PlacedFinding(finding, title(finding), state, column, rows, place, backend, example)
+                PlacedFinding(finding, title(finding), state, column, rows, place, backend)
             )
     return sorted(found, key=lambda placed: -len(placed.rows))
 

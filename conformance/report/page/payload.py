@@ -97,6 +97,7 @@ def _index(grid: Grid) -> dict[str, Any]:
         "looks": [asdict(look) | {"state": state_of(look)} for look in grid.looks],
         "states": STATES,
         "lines": LINE_NAMES,
+        "reruns": {n: grid.rerun(n) for n, cell in enumerate(grid.cells) if cell and cell.after},
         "mark": _ID_MARK,
         "commands": {
             file: [rerun_command(replace(case, id=_ID_MARK), b) for b in results.backends]

@@ -32,6 +32,8 @@ class Campaign:
     seconds: float = 0
     """Spent on searching, without the backend's start and the shrinking."""
     failures: list[Failure] = field(default_factory=list)
+    left_out: int = 0
+    """The failures of further kinds, which were only counted."""
     interrupted: bool = False
 
 
@@ -67,11 +69,11 @@ class Fuzzer:
                     break
             self._keep_one_worker()
             triage.drop_chance_fits()
-            triage.minimise(max(10, seconds / 5))
+            triage.minimise(max(min(10, seconds), seconds / 5))
         except KeyboardInterrupt:
             campaign.interrupted = True
             self._keep_one_worker()
-        campaign.failures = triage.failures()
+        campaign.failures, campaign.left_out = triage.failures(), triage.left_out
         return campaign
 
     def _lost(self) -> list[WorkerClient]:

@@ -22,6 +22,8 @@ from conformance.tools.fuzzing.shrinking import shrink
 
 # Unexplained wrong values may be several defects, so several unlike examples are shrunk.
 _EXAMPLES_PER_KIND = 12
+# Each kind costs a replay, a shrink and two files, so the rest are only counted.
+_MOST_KINDS = 24
 _MOST_SEEN = 20_000
 _CAVEATS = {
     "untried": " The case was neither replayed nor shrunk.",
@@ -53,6 +55,8 @@ class Triage:
         self._pool, self._defects = pool, defects
         self._examples: dict[tuple[str, ...], dict[tuple[object, ...], Failure]] = {}
         self._seen: list[CellWithCase] = []
+        self.left_out = 0
+        """How many failures were of further kinds than are kept."""
 
     @property
     def _worker(self) -> WorkerClient:
@@ -73,8 +77,14 @@ class Triage:
 
     def _keep(self, failure: Failure) -> None:
         """Count a failure, and keep it as an example if it is of a new sort or is smaller."""
-        examples = self._examples.setdefault(_kind(failure.cell), {})
-        is_explained = failure.cell.defect or _causes(failure.cell)
+        kind, is_explained = _kind(failure.cell), failure.cell.defect or _causes(failure.cell)
+        # A flood of unlike errors must not keep out a failure that has a name.
+        if kind not in self._examples and len(self._examples) >= _MOST_KINDS * (
+            1 + bool(is_explained)
+        ):
+            self.left_out += 1
+            return
+        examples = self._examples.setdefault(kind, {})
         traits = () if is_explained else _coarse_traits(failure.parameters)
         if traits not in examples and len(examples) == _EXAMPLES_PER_KIND:
             traits = next(iter(examples))
@@ -92,7 +102,7 @@ class Triage:
             now = time.monotonic()
             deadline = now + (end - now) / (len(self._examples) - done)
             for number, failure in enumerate(examples.values()):
-                is_late = number > 0 and time.monotonic() > deadline
+                is_late = time.monotonic() > (deadline if number else end)
                 if not is_late and self._worker.unavailable is None:
                     self._minimise(failure, deadline)
 

@@ -18,7 +18,9 @@ def write_failure(pool: Pool, failure: Failure, folder: Path) -> Path:
     # Named by content, so that a later run neither overwrites another finding nor repeats this one.
     name = f"{label}-{checksum(repr(definition).encode())}"
     summary = f"Found by fuzzing {cell.backend}. {failure.description}"
-    script = reproduction(pool, case, summary)
+    # A plain script has no guard pages or poison, and would pass.
+    needs_guards = cell.has_fault_cause and cell.aspect != "repeatability"
+    script = None if needs_guards else reproduction(pool, case, summary)
 
     def texts(name: str) -> dict[str, str]:
         cases = dump_cases([{"id": name, "description": summary, **definition}])

@@ -7,7 +7,7 @@ from typing import Any
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
 from conformance.worker.adapters import cuda
-from conformance.worker.protocol import Request
+from conformance.worker.protocol import Pads, Request
 
 _WORDS = {"same": "SAME", "same-lower": "SAME_LOWER"}
 _INTEGERS = ("uint8", "int8", "uint16", "int16", "uint32", "int32")
@@ -88,7 +88,7 @@ class Conv(Adapter):
         options += f", dimension_numbers={(image, kernel, image)}"
         script.add_call("y", f"lax.conv_transpose(x, w, {request.stride}, {padding!r}{options})")
 
-    def _transposed_in_groups(self, request: Request, script: Script, pads: compose.Pads) -> None:
+    def _transposed_in_groups(self, request: Request, script: Script, pads: Pads) -> None:
         """`lax.conv_transpose` has no groups, so make the call that it would make, with them."""
         if self._transposes_kernel:
             script.add(f"w = np.flip(w, {tuple(range(2, request.rank + 2))})", "flip")

@@ -8,7 +8,7 @@ from typing import Any
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
 from conformance.worker.adapters import cuda, jax, pytorch, tensorflow
-from conformance.worker.protocol import Request
+from conformance.worker.protocol import Pads, Request
 
 # Keras leaves differentiation to its engine. Each of these sets `y` to the gradient of `{wanted}`.
 _GRADIENTS = {
@@ -106,7 +106,7 @@ class Layers(Adapter):
         if request.op == "conv" and not self._pads_itself(request):
             compose.pad(request, script)
         script.add(f"x = x.transpose{compose.channels_last(rank)}")
-        cuts: compose.Pads = ()
+        cuts: Pads = ()
         if self._needs_function(request):
             self._call_function(request, script)
         else:
@@ -137,9 +137,9 @@ class Layers(Adapter):
     def _call_function(self, request: Request, script: Script) -> None:
         script.add_call("y", f"keras.ops.depthwise_conv(x, w{self._geometry(request)})")
 
-    def _define_layer(self, request: Request, script: Script) -> compose.Pads:
+    def _define_layer(self, request: Request, script: Script) -> Pads:
         """Write the layer, and return what is left to crop from its output."""
-        cuts: compose.Pads = ()
+        cuts: Pads = ()
         taps, options, weights = request.kernel.shape[2:], self._geometry(request), "kernel"
         if request.op == "conv-transpose":
             if request.groups > 1:

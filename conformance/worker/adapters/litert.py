@@ -5,7 +5,7 @@ from __future__ import annotations
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
 from conformance.worker.adapters import preambles
-from conformance.worker.protocol import Request
+from conformance.worker.protocol import Pads, Request
 
 # For each operator: the table of its options, and its kernel's axes as an order of the case's.
 _OPERATORS = {
@@ -34,7 +34,7 @@ class Conv(Adapter):
         op, is_same = self._operator(request), compose.same_word(request) == "same"
         table, kernel_axes = _OPERATORS[op]
         rank = len(kernel_axes) - 2
-        cuts: compose.Pads = ()
+        cuts: Pads = ()
         if request.op == "conv":
             inputs = "x, w, b"
             if not is_same:
@@ -67,7 +67,7 @@ class Conv(Adapter):
             raise NotImplementedError("LiteRT's TRANSPOSE_CONV has no dilation")
         return "TRANSPOSE_CONV"
 
-    def _write_shape(self, request: Request, script: Script, is_same: bool) -> compose.Pads:
+    def _write_shape(self, request: Request, script: Script, is_same: bool) -> Pads:
         """Write the shape to ask of a transposed convolution, and return what is left to crop."""
         sizes, cuts = compose.transposed_output(request, request.pads if is_same else None)
         shape = [len(request.input), *[1] * (request.rank == 1), *sizes, request.kernel.shape[1]]

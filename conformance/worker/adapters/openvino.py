@@ -87,7 +87,7 @@ class Convolution(Adapter):
         if word:
             attributes += f", auto_pad={_AUTO_PADS[word]!r}"
         if word and request.op == "conv-transpose":  # Without a shape, auto_pad crops nothing.
-            sizes = compose.transposed_sizes(request, request.pads, request.output_padding)
+            sizes = request.transposed_sizes(request.pads, request.output_padding)
             attributes += f", output_shape=np.array({list(sizes)})"
         elif any(request.output_padding):
             attributes += f", output_padding={list(request.output_padding)}"

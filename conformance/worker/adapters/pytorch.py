@@ -8,7 +8,7 @@ from typing import Any
 from conformance.worker import compose
 from conformance.worker.adapter import VARIABLES, Adapter, Script
 from conformance.worker.adapters import cuda
-from conformance.worker.protocol import Request
+from conformance.worker.protocol import Pads, Request
 
 _MODES = {"zeros": "zeros", "replicate": "replicate", "reflect": "reflect", "circular": "circular"}
 
@@ -67,7 +67,7 @@ class Conv(Adapter):
         self._to_tensors(request, script)
         if request.op == "grad-input":
             script.add("image = x.requires_grad_()")
-        cuts: compose.Pads = ()
+        cuts: Pads = ()
         if request.op == "conv-transpose":
             cuts = self._add_transposed_layer(request, script)
         else:
@@ -122,7 +122,7 @@ class Conv(Adapter):
         layer = f"torch.nn.Conv{request.rank}d(x.shape[1], w.shape[0], w.shape[2:])"
         script.add_call("layer", layer, **padding, **_shared_keywords(request))
 
-    def _add_transposed_layer(self, request: Request, script: Script) -> compose.Pads:
+    def _add_transposed_layer(self, request: Request, script: Script) -> Pads:
         """Write the layer, and return what is left to crop from its output."""
         padding = tuple(min(pad) for pad in request.pads)
         extensions, cuts = compose.transposed_trim(request, [(width, width) for width in padding])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
-from conformance.worker.protocol import Request
+from conformance.worker.protocol import Pads, Request
 
 _BOUNDARIES = {"zeros": "fill", "symmetric": "symm", "circular": "wrap"}
 _FLOATS = ["float32", "float64"]
@@ -58,7 +58,7 @@ class Correlate2D(Adapter):
         compose.keep_every_stride(request, script)
         compose.add_bias(request, script)
 
-    def _mode(self, request: Request) -> tuple[str, compose.Pads]:
+    def _mode(self, request: Request) -> tuple[str, Pads]:
         """Return the mode that does the padding, or else `valid`, and the surplus to crop."""
         if request.border not in self.declaration.get("border_names", ["zeros"]):
             return "valid", ()

@@ -7,7 +7,7 @@ from typing import Any
 from conformance.worker import compose
 from conformance.worker.adapter import Adapter, Script
 from conformance.worker.adapters import cuda
-from conformance.worker.protocol import Request
+from conformance.worker.protocol import Pads, Request
 
 
 class Conv(Adapter):
@@ -46,7 +46,7 @@ class Conv(Adapter):
         channels_last = compose.channels_last(rank)
         compose.cast_weights(request, script)
         script.add(f"w = w.transpose{compose.taps_first(rank)}")
-        cuts: compose.Pads = ()
+        cuts: Pads = ()
         if request.op == "conv":
             self._forward(request, script, f"x.transpose{channels_last}")
         elif request.op == "conv-transpose":
@@ -87,7 +87,7 @@ class Conv(Adapter):
             options += f", dilations={[1, *request.dilation, 1]}"
         return options
 
-    def _transposed(self, request: Request, script: Script, image: str) -> compose.Pads:
+    def _transposed(self, request: Request, script: Script, image: str) -> Pads:
         padding = self._own_padding(request)
         if padding == "SAME" and not compose.same_word(request):
             raise NotImplementedError("the output's size must convolve back to the input's")

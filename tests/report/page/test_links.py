@@ -118,7 +118,8 @@ def test_the_links_of_the_default_run(visit, tmp_path):
 
 def test_the_links_of_a_failing_run(visit):
     faults = "flips-kernel", "rounds-size-up", "integers-wrap", "swaps-reflect-and-symmetric"
-    results = conformance.run(backends=[FAULTS[name].function for name in faults])
+    backends = [FAULTS[name].function for name in faults]
+    results = conformance.run(backends=backends, k="textbook or borders or integers")
     claims = check_every_link(visit(results))
     assert "≠ Rounds up" in claims[results.backends[1].label, "Output size"]
 

@@ -81,6 +81,7 @@ export async function detailsAt(row, column) {
     look: lookAt(row, column),
     backend: index.backends[column],
     command: index.commands[record.file ?? ""][column],
+    ownRerun: index.reruns[place],
     pictures,
     claims: index.claims[place] ?? {},
     droppedByLayer: layers.length > 1 ? block.stacks[record.id] : [record.dropped],

@@ -25,6 +25,7 @@ function noOutput({ cell, record }) {
   if (!record.shape) return "The problem is invalid, so there is no output to tell by.";
   if (cell.verdict === "differs")
     return "Unknown, since the layers' shapes no longer fit together.";
+  if (cell.causes.length) return `Unknown, because of the fault: ${cell.causes[0]}.`;
   if (cell.verdict !== "mismatch") return "Unknown, since the backend gave no output.";
   return `Unknown, since ${UNKNOWN_BECAUSE[cell.aspect ?? "values"]}.`;
 }

@@ -40,7 +40,7 @@ function snippet(name, title, text) {
   return el("div", { class: "snippet" }, el("p", {}, el("strong", {}, title), button), code);
 }
 
-export function reproduceSection({ record, cell, backend, command }) {
+export function reproduceSection({ record, cell, backend, command, ownRerun }) {
   const [mark, quote] = backend.inPython
     ? [`'${index.mark}'`, JSON.stringify]
     : [index.mark, shellWord];
@@ -49,7 +49,7 @@ export function reproduceSection({ record, cell, backend, command }) {
   const composed = cell?.emulated.join(", ");
   return section(
     "Reproduce",
-    snippet("command", "Rerun this cell", rerun),
+    snippet("command", "Rerun this cell", ownRerun ?? rerun),
     cell?.call && snippet("call", "The library's call", cell.call),
     composed && el("p", { class: "quiet" }, `* The adapter composed around it: ${composed}.`),
     snippet("yaml", record.file ? `The case, from ${record.file}` : "The case", caseYaml(record)),

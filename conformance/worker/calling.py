@@ -95,7 +95,7 @@ class LayerConvention(CallingConvention):
             script.add(f"out = np.empty({shape}, x.dtype)")
         script.add_call("y", f"function({', '.join(self._arguments(request))})")
         if self.writes_output:
-            script.add("y = y if hasattr(y, '__array__') else out")
+            script.add("y = y if np.ndim(y) else out")
         if order:
             script.add(f"y = np.asarray(y).transpose{layouts.inverse(order)}")
 

@@ -19,11 +19,11 @@ from conformance.worker.function import Function
 
 
 def load(target: str) -> Adapter:
-    if target.startswith(BLACK_BOX):
-        return Function(_find(target[len(BLACK_BOX) :])[0], is_black_box=True)
-    place, _, symbol = target.rpartition(":")
+    place, _, symbol = target.removeprefix(BLACK_BOX).rpartition(":")
     if native.LIBRARY_NAME.fullmatch(place):
         return Function(*native.load_function(place, symbol), is_native=True)
+    if target.startswith(BLACK_BOX):
+        return Function(_find(target[len(BLACK_BOX) :])[0], is_black_box=True)
     if ":" in target:
         return Function(*_find(target))
     name, *switches = target.split(",")

@@ -170,7 +170,15 @@ def test_a_caller_that_has_already_used_openmp_can_still_fork_a_worker():
 
 
 def test_the_fuzzer_finds_one_kind_for_one_overrun(build, command):
-    done = command("fuzz", "-b", build(*FAULTS["writes 4 bytes past the end"][0]), "--cases", 100, "--seconds", 2)
+    done = command(
+        "fuzz",
+        "-b",
+        build(*FAULTS["writes 4 bytes past the end"][0]),
+        "--cases",
+        100,
+        "--seconds",
+        2,
+    )
     assert "FAILED: 1 kind of failure" in done.out, done.out
     assert command(*shlex.split(re.search("rerun: +conformance (.*)", done.out)[1])).status == 1
 

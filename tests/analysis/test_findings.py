@@ -48,9 +48,14 @@ def output_holds_the_last_one(y, call, held={}):  # noqa: B006
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "fault", [last_column_is_one_more, last_column_lacks_a_tap, output_holds_the_last_one]
-)
+def test_state_from_the_last_call_is_given_no_convention():
+    """The cells in which the call was repeated show that it varies. The others cannot."""
+    found = {(f.verdict, f.causes) for f in failures(output_holds_the_last_one)}
+    assert found - {("mismatch", ("nondeterminism",))} == {("mismatch", ())}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [last_column_is_one_more, last_column_lacks_a_tap])
 def test_a_fault_that_no_convention_explains_is_one_finding_without_a_cause(fault):
     assert [(f.verdict, f.causes) for f in failures(fault)] == [("mismatch", ())]
 

@@ -94,8 +94,9 @@ def test_a_defect_excuses_its_own_failure_and_no_other(backend):
             results = run_as_shipped(pool, cases := defect.cases(), finder)
             assert results.status == 0, results.findings
             if defect.id not in {cell.defect for cell in results.cells}:
-                # A defect that corrupts memory need not show each time.
-                assert defect.needs or "crash" in defect.symptoms, defect.id
+                # A defect that corrupts memory, or leaves it unset, need not show each time.
+                is_erratic = {"crash", "gradient-of-nothing"} & {*defect.symptoms}
+                assert defect.needs or is_erratic, defect.id
                 continue
             calls = record_calls(pool, cases)
             faults = ANY_FAULTS | (VALUE_FAULTS if results.cases[0].has_output else {})

@@ -84,9 +84,14 @@ def test_right_implementations_raise_no_alarm():
 @pytest.mark.slow
 def test_a_planted_fault_of_each_family_is_caught():
     last_of_each = {fault.family: fault.function for fault in FAULTS.values()}
-    results = conformance.run(backends=last_of_each.values())
-    missed = [b.name for b in results.backends if all(cell.ok for cell in results.column(b))]
-    assert missed == []
+    missed = {function.__name__: function for function in last_of_each.values()}
+    assert len(missed) == len(last_of_each)
+    for shard in range(1, 9):  # Most faults show in the first shard, which spares them the rest.
+        if missed:
+            results = conformance.run(backends=missed.values(), shard=(shard, 8))
+            for name in {cell.backend for cell in results.cells if not cell.ok}:
+                del missed[name]
+    assert missed == {}
 
 
 @needs("scipy")

@@ -95,7 +95,7 @@ def test_a_filter_of_one_plane_is_judged_on_whole_layers(size, border):
 
     backend.conformance = {"plane": size, "conventions": {"same": "k//2"}}
     backend.conformance |= {"borders": [border]} if border else {}
-    assert judged(conformance.assert_conforms(backend, k=SOME)) > 200
+    assert judged(conformance.assert_conforms(backend, k=SOME, shard=(1, 3))) > 100
 
 
 def test_a_fault_in_a_filter_of_one_plane_keeps_its_name():

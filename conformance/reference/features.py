@@ -12,7 +12,7 @@ import numpy as np
 
 from conformance.errors import UsageError, suggest
 from conformance.reference.dtypes import DTYPES
-from conformance.reference.geometry import Axis, Border, dropped
+from conformance.reference.geometry import UNIT_AXIS, Axis, Border, dropped
 from conformance.reference.instance import Instance
 from conformance.reference.problem import Problem
 from conformance.reference.tensors import ROLES
@@ -37,7 +37,6 @@ _OPERATORS: dict[str, Callable[..., bool]] = {
     "<": operator.lt, "<=": operator.le, "==": operator.eq,
     "!=": operator.ne, ">=": operator.ge, ">": operator.gt,
 }  # fmt: skip
-_UNIT_AXIS = Axis.forward(1, 1, 1, 1, "valid")
 
 
 def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
@@ -89,7 +88,7 @@ def features_of(problem: Problem, traits: Iterable[str] = ()) -> Features:
         "pixels": math.prod(problem.input_shape[2:]),
         "out_pixels": math.prod(problem.output_shape[2:]),
     }
-    filled = (_UNIT_AXIS,) * (3 - problem.rank) + axes
+    filled = (UNIT_AXIS,) * (3 - problem.rank) + axes
     for name, axis in zip(("depth", "height", "width"), filled, strict=True):
         sizes = (axis.windows, axis.size) if problem.is_transposed else (axis.size, axis.windows)
         features[name], features[f"out_{name}"] = sizes
@@ -150,7 +149,7 @@ def holds(condition: Condition, features: Features) -> bool:
 
 def check(condition: Condition) -> None:
     """Raise a usage error unless the condition can be evaluated."""
-    features = features_of(Problem(1, 1, 1, (_UNIT_AXIS,)))
+    features = features_of(Problem(1, 1, 1, (UNIT_AXIS,)))
     for name, wanted in condition.items():
         if name not in features:
             raise UsageError(f"unknown feature '{name}'. {suggest(name, features)}")

@@ -201,3 +201,7 @@ def receptive_field(stack: Sequence[Axis]) -> int:
     for axis in reversed(stack):
         field = (field - 1) * axis.stride + axis.span
     return field
+
+
+UNIT_AXIS = Axis.forward(1, 1, 1, 1, "valid")
+"""One pixel under one tap. It stands for an axis that a problem of lower rank lacks."""

@@ -29,7 +29,7 @@ def replay_findings(results: Results, cases: Sequence[Case], pool: Pool) -> None
         worker, place = workers[finding.backend], places[finding.example]
         if not place or not _may_be_innocent(finding) or time.monotonic() > deadline:
             continue
-        replayer = _Replayer(pool.view_of(worker), worker, cases[place])
+        replayer = _Replayer(pool, worker, cases[place])
         if worker.unavailable is not None or replayer.fails_after([]):
             continue
         culprits = _culprits(cases[:place], replayer.fails_after, deadline)
@@ -56,7 +56,7 @@ def _may_be_innocent(finding: Finding) -> bool:
 
 class _Replayer:
     def __init__(self, pool: Pool, worker: WorkerClient, victim: Case) -> None:
-        self._pool, self._worker, self._victim = pool, worker, victim
+        self._pool, self._worker, self._victim = pool.view_of(worker), worker, victim
 
     def fails_after(self, earlier: Sequence[Case]) -> bool:
         self._worker.restart()

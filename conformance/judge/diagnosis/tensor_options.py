@@ -17,7 +17,7 @@ from conformance.reference.convention import (
     restore_output,
 )
 from conformance.reference.dtypes import Array
-from conformance.reference.geometry import BORDERS, Axis
+from conformance.reference.geometry import BORDERS, UNIT_AXIS
 from conformance.reference.layouts import KERNEL_LAYOUTS, Layout, applies, confuse
 from conformance.reference.problem import Problem, Shape
 
@@ -142,7 +142,7 @@ def routings(channels: int, filters: int, groups: int, is_varied: bool) -> Routi
     An option is left out if it has the effect of the reference, or of an earlier option with the
     same causes.
     """
-    problem = Problem(1, channels, filters, (Axis.forward(1, 1, 1, 1, "valid"),), groups)
+    problem = Problem(1, channels, filters, (UNIT_AXIS,), groups)
     numbers = np.arange(filters)
     distinct: dict[tuple[object, ...], tuple[Option, Array, Array]] = {}
     for option in [UNCHANGED, *(reroutings(groups) if is_varied else [])]:

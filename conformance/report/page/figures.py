@@ -8,7 +8,7 @@ import numpy as np
 
 from conformance.reference.convention import REFERENCE, mirror
 from conformance.reference.dtypes import Array
-from conformance.reference.geometry import Axis
+from conformance.reference.geometry import UNIT_AXIS
 from conformance.reference.problem import Problem
 from conformance.report.answers import Answer
 from conformance.report.grid import Grid
@@ -18,7 +18,6 @@ from conformance.results.schema import Dropped
 _LONGEST_IN_AN_ANSWER = 5
 _ERROR_ROWS, _ERROR_COLUMNS = 6, 8
 _STRONGEST_UNDER_TEXT = 0.55
-_UNIT_AXIS = Axis.forward(1, 1, 1, 1, "valid")
 
 
 class Square(NamedTuple):
@@ -79,7 +78,7 @@ def anchor_figures(problem: Problem) -> list[Figure]:
     """Draw the padded image, with the first window around the pixel whose output it gives."""
     if problem.rank == 3:
         return []
-    *_, down, across = _UNIT_AXIS, *problem.axes
+    *_, down, across = UNIT_AXIS, *problem.axes
     if max(down.span, across.span) > _LONGEST_IN_AN_ANSWER or min(down.before, across.before) < 0:
         return []
     lines = [range(-a.before, min(a.size, 3) + max(a.after, 0)) for a in (down, across)]
@@ -97,7 +96,7 @@ def dropped_figures(problem: Problem, dropped: Dropped | None) -> list[Figure]:
     """Draw the rows and columns at the last dropped ones, which are struck out."""
     if dropped is None or any(dropped[:-2]):
         return []
-    *_, down, across = _UNIT_AXIS, *problem.axes
+    *_, down, across = UNIT_AXIS, *problem.axes
     *_, lost_rows, lost_columns = (), *dropped
     rows, columns = (
         range(axis.size)[: max(lost[-1] + 1, 4) if lost else None][-4:]
